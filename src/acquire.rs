@@ -1,0 +1,93 @@
+//! Getting a worker without waiting: pass the gate, then claim a slot.
+
+use std::sync::Arc;
+
+use crate::error::Refusal;
+use crate::shared::{Request, Shared, Unseated};
+use crate::slot::{Claim, Tenancy};
+use crate::state::Intent;
+use crate::sys::{self, os::Inheritance};
+use crate::table::Scan;
+use crate::worker;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Growth {
+    Allowed,
+    Forbidden,
+}
+
+#[inline]
+pub(crate) fn claim(
+    shared: &Arc<Shared>,
+    intent: Intent,
+    growth: Growth,
+) -> Result<Claim, Refusal> {
+    shared.gate.admit()?;
+    match shared.table.claim_first(intent) {
+        Some(claim) => Ok(claim),
+        None => search(shared, intent, growth),
+    }
+}
+
+/// Every slot that cannot be claimed stands for an admission, so there is one for this caller. A
+/// scan misses it only if another call has made progress, which makes this lock-free.
+#[inline(never)]
+fn search(shared: &Arc<Shared>, intent: Intent, growth: Growth) -> Result<Claim, Refusal> {
+    let mut scan = Scan::Hinted;
+    let refusal = loop {
+        if let Some(claim) = shared.table.claim_idle(scan, intent) {
+            return Ok(claim);
+        }
+        let occupancy = shared.gate.occupancy();
+        if shared.gate.is_closed() {
+            break Refusal::Closed;
+        }
+        // With a worker for every admission, ours included, the scan has passed an idle one.
+        if shared.census.allocated() < occupancy.used {
+            if growth == Growth::Forbidden {
+                break Refusal::NoIdleWorker;
+            }
+            match shared.table.claim_vacant(scan, intent, occupancy.capacity) {
+                Some((claim, Some(tenancy))) => return grow(shared, claim, tenancy),
+                Some((taken_back, None)) => {
+                    shared.census.enter(&shared.keeper);
+                    return Ok(taken_back);
+                }
+                None => {}
+            }
+        }
+        scan = Scan::Plain;
+        sys::spin_loop();
+    };
+    shared.release_quietly();
+    Err(refusal)
+}
+
+#[cold]
+fn grow(shared: &Arc<Shared>, claim: Claim, tenancy: Tenancy) -> Result<Claim, Refusal> {
+    match create_thread(shared, claim.index()) {
+        Ok(newcomer) => {
+            newcomer.seat(shared, tenancy);
+            Ok(claim)
+        }
+        Err(refusal) => {
+            let seat = shared.table.seat(claim.index());
+            seat.slot().abandon(claim, tenancy);
+            seat.hint_vacant();
+            shared.release();
+            shared.watchers.wake_all(&shared.panics);
+            Err(refusal)
+        }
+    }
+}
+
+/// A thread inherits its creator's settings, so a caller that has other ones asks the keeper.
+fn create_thread(shared: &Arc<Shared>, index: usize) -> Result<Unseated, Refusal> {
+    if Inheritance::current() == shared.inheritance {
+        return worker::create(shared, index, ()).map_err(Refusal::Spawn);
+    }
+    let (reply, replied) = sys::channel();
+    shared.requests.send(Request { index, reply }).map_err(|_| Refusal::Closed)?;
+    shared.keeper.ring();
+    replied.recv().map_err(|_| Refusal::Closed)?.map_err(Refusal::Spawn)
+}

@@ -1,0 +1,243 @@
+//! Configuring a pool, and the default one.
+
+use std::any::Any;
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use crate::error::BuildError;
+use crate::gate::MAX_CAPACITY;
+use crate::launch::{self, Plan};
+use crate::pool::Pool;
+use crate::priority::Priority;
+use crate::shared::{Config, DEFAULT_STACK_SIZE};
+use crate::spin::Spin;
+
+const DEFAULT_MIN: usize = 2;
+const DEFAULT_MAX: usize = 16;
+/// No system has this many. The limit turns an endless iterator into an error.
+const MAX_CPUS: usize = 65_536;
+
+static DEFAULT_POOL: OnceLock<Pool> = OnceLock::new();
+
+/// The process-wide pool. It is never dropped, so the process exits without waiting for its jobs.
+///
+/// Unless [`Builder::build_default`] came first, the first call builds it with default settings,
+/// and so blocks, allocates and creates threads.
+///
+/// # Panics
+///
+/// If it has to build the pool, and the system refuses a thread.
+#[doc(alias = "defaultPool")]
+pub fn default_pool() -> &'static Pool {
+    DEFAULT_POOL.get_or_init(|| {
+        Pool::builder().name("default").build().expect("cannot build the default pool")
+    })
+}
+
+/// The settings for a new [`Pool`].
+///
+/// ```
+/// use std::time::Duration;
+/// use handoff_pool::Pool;
+///
+/// let pool = Pool::builder()
+///     .name("decode")
+///     .min_capacity(1)
+///     .max_capacity(8)
+///     .idle_time(Duration::from_secs(5))
+///     .build()?;
+/// assert_eq!((pool.allocated(), pool.capacity()), (1, 8));
+/// # Ok::<(), handoff_pool::BuildError>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Builder {
+    config: Config,
+    min: Option<usize>,
+    max: Option<usize>,
+    spin: Spin,
+    priority: Option<Priority>,
+    affinity: Option<Vec<usize>>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self {
+            config: Config {
+                name: "handoff".to_owned(),
+                idle_time: Duration::from_secs(60),
+                stack_size: DEFAULT_STACK_SIZE,
+                panic_handler: None,
+                on_thread_start: None,
+                on_thread_stop: None,
+            },
+            min: None,
+            max: None,
+            spin: Spin::default(),
+            priority: None,
+            affinity: None,
+        }
+    }
+}
+
+impl Builder {
+    /// The pool's name, `handoff` by default. Any text will do.
+    ///
+    /// A worker's thread is called `name-slot`. Where the system limits that (to 15 bytes on Linux),
+    /// the name is cut and the number is kept.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.config.name = name.into();
+        self
+    }
+
+    /// How many workers are created at once and never retired, from 0 to the maximum. The default
+    /// is 2, or the maximum if that is lower.
+    #[doc(alias = "minCapacity")]
+    pub fn min_capacity(mut self, min: usize) -> Self {
+        self.min = Some(min);
+        self
+    }
+
+    /// How many jobs and permits there can be at once, from 1 to [`MAX_CAPACITY`]. The default is
+    /// 16, or the minimum if that is higher. An unused slot costs about 128 bytes.
+    #[doc(alias = "maxCapacity")]
+    pub fn max_capacity(mut self, max: usize) -> Self {
+        self.max = Some(max);
+        self
+    }
+
+    /// How long a worker above the minimum may stay unused, 60 s by default.
+    ///
+    /// It then goes within half as long again, or 2 ms if that is more. With [`Duration::MAX`] it
+    /// never does.
+    #[doc(alias = "idleTime")]
+    pub fn idle_time(mut self, idle_time: Duration) -> Self {
+        self.config.idle_time = idle_time;
+        self
+    }
+
+    /// Each worker's stack in bytes, 2 MiB by default. Less than 128 KiB is raised to that, so that
+    /// a panic has room to print a backtrace.
+    #[doc(alias = "stackSize")]
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.config.stack_size = bytes;
+        self
+    }
+
+    /// Whether idle workers, and threads that join, poll before they sleep.
+    pub fn spin(mut self, spin: Spin) -> Self {
+        self.spin = spin;
+        self
+    }
+
+    /// Receives each panic that nobody joins: from a started job, a job whose handle is dropped, a
+    /// hook or a waker. Without a handler the payload is dropped.
+    ///
+    /// The process's panic hook has run by then, and by default has printed the message. The
+    /// handler runs on whichever thread finds the panic unclaimed. A panic in it is ignored.
+    pub fn panic_handler(
+        mut self,
+        handler: impl Fn(Box<dyn Any + Send>) + Send + Sync + 'static,
+    ) -> Self {
+        self.config.panic_handler = Some(Arc::new(handler));
+        self
+    }
+
+    /// Runs on each new worker before its first job, with its slot index. A panic goes to the
+    /// [handler](Self::panic_handler), and the worker carries on.
+    pub fn on_thread_start(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
+        self.config.on_thread_start = Some(Arc::new(hook));
+        self
+    }
+
+    /// Runs on each worker as it leaves, with its slot index. The slot is free by then, and may
+    /// already have its next worker. A panic goes to the [handler](Self::panic_handler).
+    pub fn on_thread_stop(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
+        self.config.on_thread_stop = Some(Arc::new(hook));
+        self
+    }
+
+    /// The priority of the pool's threads. By default it is that of the building thread.
+    pub fn priority(mut self, priority: Priority) -> Self {
+        self.priority = Some(priority);
+        self
+    }
+
+    /// The CPUs that the pool's threads may run on, counted from 0, and at most 65,536 of them. By
+    /// default they are those of the building thread.
+    ///
+    /// CPUs that do not exist are ignored, but one must. On Windows they are counted within the
+    /// building thread's processor group. Apple's systems have no CPU sets, so `build` fails there.
+    pub fn affinity(mut self, cpus: impl IntoIterator<Item = usize>) -> Self {
+        self.affinity = Some(cpus.into_iter().take(MAX_CPUS + 1).collect());
+        self
+    }
+
+    /// Builds the pool. Creates the keeper and the minimum of workers, and blocks until their start
+    /// hooks have run.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range, or the system denies a priority, a CPU set or a thread.
+    pub fn build(self) -> Result<Pool, BuildError> {
+        launch::launch(self.into_plan()?).map(Pool::new)
+    }
+
+    /// As [`build`](Self::build), and makes the result the [`default_pool`].
+    ///
+    /// # Errors
+    ///
+    /// As for `build`, and if the default pool exists already.
+    pub fn build_default(self) -> Result<&'static Pool, BuildError> {
+        if DEFAULT_POOL.get().is_some() || DEFAULT_POOL.set(self.build()?).is_err() {
+            return Err(BuildError::DefaultExists);
+        }
+        Ok(default_pool())
+    }
+
+    pub(crate) fn into_plan(self) -> Result<Plan, BuildError> {
+        let default_max = self.min.unwrap_or(0).clamp(DEFAULT_MAX, MAX_CAPACITY);
+        let max = in_range("max_capacity", self.max.unwrap_or(default_max), 1..=MAX_CAPACITY)?;
+        let min = in_range("min_capacity", self.min.unwrap_or(DEFAULT_MIN.min(max)), 0..=max)?;
+        if let Some(cpus) = &self.affinity {
+            in_range("the number of CPUs in affinity", cpus.len(), 1..=MAX_CPUS)?;
+        }
+        Ok(Plan {
+            config: self.config,
+            min,
+            max,
+            spin: self.spin,
+            priority: self.priority,
+            affinity: self.affinity,
+        })
+    }
+}
+
+fn in_range(
+    setting: &'static str,
+    value: usize,
+    allowed: RangeInclusive<usize>,
+) -> Result<usize, BuildError> {
+    if allowed.contains(&value) {
+        Ok(value)
+    } else {
+        Err(BuildError::OutOfRange { setting, value, allowed })
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("name", &self.config.name)
+            .field("min_capacity", &self.min)
+            .field("max_capacity", &self.max)
+            .field("idle_time", &self.config.idle_time)
+            .field("stack_size", &self.config.stack_size)
+            .field("spin", &self.spin)
+            .field("priority", &self.priority)
+            .field("affinity", &self.affinity)
+            .finish_non_exhaustive()
+    }
+}

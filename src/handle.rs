@@ -1,0 +1,153 @@
+//! One job's result.
+
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use crate::error::JoinError;
+use crate::job::{Run, Signal, Task};
+use crate::latch::{Completion, Latch};
+use crate::panics::{Panics, Payload};
+use crate::parcel::Parcel;
+use crate::shared::Shared;
+use crate::waiter::{self, Waiter};
+
+/// The one allocation behind a handle.
+pub(crate) struct Packet<T, F> {
+    latch: Latch,
+    result: Parcel<Result<T, Payload>>,
+    job: Parcel<F>,
+}
+
+/// A packet, whatever its job's type.
+trait Outcome<T>: Completion {
+    fn result(&self) -> &Parcel<Result<T, Payload>>;
+}
+
+impl<T: Send, F: Send> Completion for Packet<T, F> {
+    fn latch(&self) -> &Latch {
+        &self.latch
+    }
+}
+
+impl<T: Send, F: Send> Outcome<T> for Packet<T, F> {
+    fn result(&self) -> &Parcel<Result<T, Payload>> {
+        &self.result
+    }
+}
+
+type SharedPacket<T, F> = Arc<Packet<T, F>>;
+
+#[inline]
+#[expect(clippy::type_complexity, reason = "an alias cannot hold `impl Run`")]
+pub(crate) fn task<T, F>(
+    shared: &Arc<Shared>,
+    job: F,
+) -> (Task<SharedPacket<T, F>, impl Run<SharedPacket<T, F>> + use<T, F>>, JoinHandle<T>)
+where
+    T: Send + 'static,
+    F: FnOnce() -> T + Send + 'static,
+{
+    let packet = Arc::new(Packet {
+        latch: Latch::new(1),
+        result: Parcel::empty(),
+        job: Parcel::filled(job),
+    });
+    let handle =
+        JoinHandle { outcome: Arc::<Packet<T, F>>::clone(&packet), shared: Arc::clone(shared) };
+    let run = |packet: SharedPacket<T, F>, panics: &Panics| -> Signal {
+        let job = packet.job.close().expect("a task runs once");
+        match packet.result.put(panics.run_job(job)) {
+            None => {}
+            Some(Ok(unwanted)) => panics.contain(|| drop(unwanted)),
+            Some(Err(unjoined)) => panics.report(unjoined),
+        }
+        Some(packet)
+    };
+    (Task::new(packet, run), handle)
+}
+
+/// The result of a job from [`Permit::spawn`](crate::Permit::spawn). Join it, or await it on any
+/// runtime.
+///
+/// Once it is finished, the job's captures are dropped and its worker is free. Dropping the handle
+/// detaches the job: it still runs, and a panic goes to the pool's
+/// [panic handler](crate::Builder::panic_handler).
+pub struct JoinHandle<T> {
+    outcome: Arc<dyn Outcome<T>>,
+    shared: Arc<Shared>,
+}
+
+impl<T> JoinHandle<T> {
+    /// Waits for the job. Spins briefly, as the pool's [`Spin`](crate::Spin) allows, then blocks.
+    ///
+    /// # Errors
+    ///
+    /// If the job panicked.
+    ///
+    /// # Panics
+    ///
+    /// If the handle has already been awaited to its end.
+    pub fn join(self) -> Result<T, JoinError> {
+        self.outcome.latch().wait(self.shared.spin, None);
+        self.take()
+    }
+
+    /// As [`join`](Self::join), but blocks for at most `timeout`.
+    ///
+    /// # Errors
+    ///
+    /// The outer error is the handle, if the job is still running.
+    pub fn join_timeout(self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
+        if self.outcome.latch().wait(self.shared.spin, waiter::deadline_in(timeout)) {
+            Ok(self.take())
+        } else {
+            Err(self)
+        }
+    }
+
+    /// Whether [`join`](Self::join) would return at once. Never blocks or allocates.
+    #[must_use]
+    pub fn is_finished(&self) -> bool {
+        self.outcome.latch().is_open()
+    }
+
+    fn take(&self) -> Result<T, JoinError> {
+        let result = self.outcome.result().close();
+        result.expect("`JoinHandle` used after it gave its result").map_err(JoinError::new)
+    }
+}
+
+impl<T> Future for JoinHandle<T> {
+    type Output = Result<T, JoinError>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        if !self.is_finished() {
+            ready!(self.outcome.latch().poll(Waiter::Task(context.waker().clone())));
+        }
+        Poll::Ready(self.take())
+    }
+}
+
+impl<T> Drop for JoinHandle<T> {
+    fn drop(&mut self) {
+        if let Some(Err(unjoined)) = self.outcome.result().close() {
+            self.shared.panics.report(unjoined);
+        }
+    }
+}
+
+// The result is only ever moved out whole, so no panic can leave it half changed.
+impl<T> UnwindSafe for JoinHandle<T> {}
+impl<T> RefUnwindSafe for JoinHandle<T> {}
+
+impl<T> fmt::Debug for JoinHandle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JoinHandle")
+            .field("is_finished", &self.is_finished())
+            .finish_non_exhaustive()
+    }
+}

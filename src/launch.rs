@@ -1,0 +1,81 @@
+//! Bringing a pool up. The keeper comes first and does the work, because only a thread of the
+//! pool's own can try out its settings and pass them on.
+
+use std::sync::Arc;
+
+use crate::error::BuildError;
+use crate::names::{self, ThreadName};
+use crate::priority::Priority;
+use crate::shared::{Config, DEFAULT_STACK_SIZE, Request, Shared};
+use crate::spin::{self, Spin};
+use crate::sys::os::{self, Inheritance, Level};
+use crate::sys::{self, Receiver};
+use crate::{drain, exits, keeper};
+
+/// A builder's settings, with the numbers checked.
+pub(crate) struct Plan {
+    pub(crate) config: Config,
+    pub(crate) min: usize,
+    pub(crate) max: usize,
+    pub(crate) spin: Spin,
+    pub(crate) priority: Option<Priority>,
+    pub(crate) affinity: Option<Vec<usize>>,
+}
+
+impl Plan {
+    /// Gives the calling thread the pool's settings, and makes it the keeper of a pool without workers.
+    pub(crate) fn realise(
+        self,
+        builder: &Inheritance,
+    ) -> Result<(Arc<Shared>, Receiver<Request>), BuildError> {
+        builder.adopt();
+        if let Some(cpus) = &self.affinity {
+            os::set_affinity(cpus).map_err(BuildError::Affinity)?;
+        }
+        if let Some(priority) = self.priority {
+            Level::of(priority).apply().map_err(BuildError::Priority)?;
+        }
+        // Workers with CPUs of their own need not leave one for the caller.
+        let caller_cpus = usize::from(!Inheritance::current().has_same_cpus_as(builder));
+        let spin = spin::Policy::new(self.spin, sys::cpu_count() + caller_cpus);
+        let (requests, requested) = sys::channel();
+        let shared = Shared::new(self.config, self.min, self.max, spin, requests);
+        Ok((Arc::new(shared), requested))
+    }
+}
+
+pub(crate) fn launch(plan: Plan) -> Result<Arc<Shared>, BuildError> {
+    let name = ThreadName::new(&plan.config.name, "keeper");
+    let builder = Inheritance::current();
+    // The keeper sends the pool, an error, or both. Each first worker holds the channel open until
+    // its start hook has run.
+    let (report, reports) = sys::channel();
+    let keeper = sys::spawn(name.full, DEFAULT_STACK_SIZE, move || {
+        names::show(&name.short);
+        match plan.realise(&builder) {
+            Ok((shared, requests)) => {
+                let _ = report.send(Ok(Arc::clone(&shared)));
+                if let Err(cause) = keeper::refill(&shared, &report) {
+                    let _ = report.send(Err(BuildError::Spawn(cause)));
+                }
+                drop(report);
+                keeper::run(&shared, requests);
+            }
+            Err(error) => drop(report.send(Err(error))),
+        }
+    });
+    let keeper = keeper.map_err(BuildError::Spawn)?;
+    let shared = match reports.recv().expect("the keeper reports") {
+        Ok(shared) => shared,
+        Err(error) => {
+            exits::join(keeper);
+            return Err(error);
+        }
+    };
+    shared.exits.hand_in_at_closing(keeper);
+    if let Ok(Err(error)) = reports.recv() {
+        let _ = drain::shutdown(&shared, None);
+        return Err(error);
+    }
+    Ok(shared)
+}

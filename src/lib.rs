@@ -1,0 +1,116 @@
+//! An elastic thread pool with no queue: a job goes straight to a worker, or straight back to you.
+//!
+//! ```
+//! use handoff_pool::Pool;
+//!
+//! let pool = Pool::builder().max_capacity(4).build()?;
+//! for request in 0..10 {
+//!     if let Err(refused) = pool.try_start(move || println!("served {request}")) {
+//!         println!("shed {request}: {refused}");
+//!     }
+//! }
+//! pool.join_all();
+//! # Ok::<(), handoff_pool::BuildError>(())
+//! ```
+//!
+//! Getting a worker and using it are two steps, joined by a [`Permit`]. Any of the first column
+//! goes with any of the second, and [`Pool::try_start`] is the shorthand for the top row.
+//!
+//! | Get a worker | Use it |
+//! |---|---|
+//! | [`Pool::try_reserve`]: now or not at all | [`Permit::start`]: run and forget |
+//! | [`Pool::try_reserve_idle`]: without creating a thread | [`Permit::spawn`]: join or await the result |
+//! | [`Pool::reserve`], [`Pool::reserve_timeout`]: block | [`Permit::name`], [`Permit::set_priority`]: for this job only |
+//! | [`Pool::reserve_async`]: on any runtime | [`Permit::into_owned`]: keep it for later |
+//!
+//! For jobs that borrow, there is [`Pool::scope`].
+//!
+//! # Promises
+//!
+//! 1. **Exactly once.** An accepted job runs once, on a thread of its own, without waiting for
+//!    another job. A refused job comes back unrun and undropped. Shutdown finishes what was accepted.
+//! 2. **No false refusal.** Nobody gets [`Refusal::Full`] while jobs, permits and calls in progress
+//!    number no more than the capacity. A job counts until it can be joined, which is a little after
+//!    any signal that it sends itself.
+//! 3. **What you joined is free.** When a [`JoinHandle`], a scope or [`Pool::join_all`] returns, the
+//!    jobs' captures are dropped and their workers can be claimed.
+//! 4. **Never over capacity.** Once [`Pool::add_capacity`] has returned, a new call succeeds only
+//!    below the new capacity. Earlier jobs and permits stay valid.
+//! 5. **The warm path is real-time safe.** With an idle worker, [`Pool::try_start`],
+//!    [`Pool::try_reserve_idle`], [`Permit::start`] and dropping a plain permit take no lock, wait
+//!    for no thread and make at most one system call. Up to [`MAX_INLINE_JOB`] they neither allocate
+//!    nor free. The same goes for a `Full`.
+//! 6. **It shrinks by itself.** A worker above the minimum goes soon after its idle time is up. One
+//!    job at a time reuses one worker. At its minimum an idle pool wakes no thread, unless it is
+//!    built with [`Spin::Always`].
+//! 7. **A job leaves no trace.** Its panic, name and priority never reach the next job. Workers have
+//!    the pool's CPU set, priority, scheduling policy and signal mask, whichever caller made the
+//!    pool grow. Thread-locals do survive between jobs.
+//! 8. **Waits end.** [`Pool::join_all`] waits only for earlier jobs, and [`Pool::shutdown`] wakes
+//!    every waiter. Neither waits for an unused permit, or deadlocks inside a job.
+//!
+//! # Limits
+//!
+//! A pool has up to [`MAX_CAPACITY`] workers and one more thread, the keeper. It does not survive
+//! `fork`. The crate builds for Linux, Android, Windows and Apple's systems.
+
+// What users hold.
+mod builder;
+mod error;
+mod handle;
+mod permit;
+mod pool;
+mod priority;
+mod scope;
+mod stats;
+
+// What calls and threads do.
+mod acquire;
+mod drain;
+mod keeper;
+mod launch;
+mod reservation;
+mod retire;
+mod worker;
+
+// What they share.
+mod census;
+mod exits;
+mod gate;
+mod shared;
+mod table;
+
+// One slot.
+mod job;
+mod ledger;
+mod slot;
+mod state;
+
+// Waiting.
+mod bell;
+mod latch;
+mod spin;
+mod wait_list;
+mod waiter;
+
+// Parts.
+mod bitmap;
+mod current;
+mod names;
+mod panics;
+mod parcel;
+#[cfg_attr(handoff_loom, path = "../loom-tests/sys.rs")]
+mod sys;
+
+pub use builder::{Builder, default_pool};
+pub use current::current_slot;
+pub use error::{BuildError, CapacityError, JoinError, Refusal, StartError, StillRunning};
+pub use gate::MAX_CAPACITY;
+pub use handle::JoinHandle;
+pub use job::MAX_INLINE_JOB;
+pub use permit::Permit;
+pub use pool::Pool;
+pub use priority::Priority;
+pub use scope::Scope;
+pub use spin::Spin;
+pub use stats::{Stats, WorkerInfo, WorkerState};

@@ -1,0 +1,330 @@
+//! The pool, as users hold it.
+
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use crate::acquire::{self, Growth};
+use crate::builder::Builder;
+use crate::error::{CapacityError, Refusal, StartError, StillRunning};
+use crate::gate::MAX_CAPACITY;
+use crate::permit::Permit;
+use crate::reservation::Reservation;
+use crate::scope::{self, Scope};
+use crate::shared::Shared;
+use crate::state::{Intent, Posting};
+use crate::stats::{self, Stats, WorkerInfo};
+use crate::sys::AtomicBool;
+use crate::waiter::deadline_in;
+use crate::{drain, job, retire};
+
+/// An elastic thread pool with no queue. Share it by reference or with an [`Arc`].
+///
+/// Dropping the pool is [`shutdown`](Self::shutdown): it waits for the jobs that were accepted.
+/// The [crate's documentation](crate) lists what a pool promises.
+#[doc(alias = "ThreadPool")]
+pub struct Pool {
+    shared: Arc<Shared>,
+    /// A timed shutdown has given up, so dropping must not wait either.
+    is_abandoned: AtomicBool,
+}
+
+/// # Starting work
+impl Pool {
+    /// The default settings, to change and then [`build`](Builder::build).
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(crate) fn new(shared: Arc<Shared>) -> Self {
+        let is_abandoned = AtomicBool::new(false);
+        Self { shared, is_abandoned }
+    }
+
+    /// Hands `job` to an idle worker, or else to a new one, or else gives it back.
+    ///
+    /// With an idle worker, or a full pool, this takes no lock, waits for no thread and makes at
+    /// most one system call. It allocates only for an accepted job over
+    /// [`MAX_INLINE_JOB`](crate::MAX_INLINE_JOB). Creating a thread does block and allocate; see
+    /// [`try_reserve_idle`](Self::try_reserve_idle) to rule that out.
+    ///
+    /// ```
+    /// let pool = handoff_pool::Pool::builder().build()?;
+    /// if let Err(refused) = pool.try_start(|| println!("on a worker, if there is one")) {
+    ///     refused.into_job()();
+    /// }
+    /// # Ok::<(), handoff_pool::BuildError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Full`](Refusal::Full), [`Closed`](Refusal::Closed) or [`Spawn`](Refusal::Spawn), with the
+    /// job.
+    #[inline]
+    #[doc(alias = "start")]
+    pub fn try_start<F: FnOnce() + Send + 'static>(&self, job: F) -> Result<(), StartError<F>> {
+        match acquire::claim(&self.shared, Intent::Start, Growth::Allowed) {
+            Ok(claim) => {
+                let slot = self.shared.table.slot(claim.index());
+                slot.post(claim, Posting::Job, job::detached(job));
+                Ok(())
+            }
+            Err(refusal) => Err(StartError::new(refusal, job)),
+        }
+    }
+
+    /// Reserves an idle worker, or else a new one. Blocks and allocates only to create a thread.
+    ///
+    /// # Errors
+    ///
+    /// [`Full`](Refusal::Full), [`Closed`](Refusal::Closed) or [`Spawn`](Refusal::Spawn).
+    #[inline]
+    pub fn try_reserve(&self) -> Result<Permit<'_>, Refusal> {
+        Permit::acquire(&self.shared, Growth::Allowed)
+    }
+
+    /// Reserves an idle worker. Never blocks, allocates or creates a thread, whatever the outcome.
+    ///
+    /// # Errors
+    ///
+    /// [`Closed`](Refusal::Closed), [`Full`](Refusal::Full) at capacity, and otherwise
+    /// [`NoIdleWorker`](Refusal::NoIdleWorker).
+    #[inline]
+    pub fn try_reserve_idle(&self) -> Result<Permit<'_>, Refusal> {
+        Permit::acquire(&self.shared, Growth::Forbidden)
+    }
+
+    /// As [`try_reserve`](Self::try_reserve), but blocks while the pool is full, and may allocate
+    /// to do so. Waiting is unfair: a new call may overtake a waiter.
+    ///
+    /// # Errors
+    ///
+    /// [`Closed`](Refusal::Closed), or [`Spawn`](Refusal::Spawn), which is not retried.
+    pub fn reserve(&self) -> Result<Permit<'_>, Refusal> {
+        Reservation::new(&self.shared).block(None)
+    }
+
+    /// As [`reserve`](Self::reserve), but waits for at most `timeout`, which may be zero or
+    /// [`Duration::MAX`].
+    ///
+    /// # Errors
+    ///
+    /// As for `reserve`, and [`TimedOut`](Refusal::TimedOut).
+    pub fn reserve_timeout(&self, timeout: Duration) -> Result<Permit<'_>, Refusal> {
+        Reservation::new(&self.shared).block(deadline_in(timeout))
+    }
+
+    /// As [`reserve`](Self::reserve), for any async runtime. A poll blocks only to create a thread.
+    ///
+    /// The future is cancel-safe: it holds no worker until it is ready, and if it is dropped after
+    /// being woken, the next waiter is woken instead.
+    ///
+    /// # Errors
+    ///
+    /// As for `reserve`.
+    pub fn reserve_async(&self) -> impl Future<Output = Result<Permit<'_>, Refusal>> + Send {
+        Reservation::new(&self.shared).wait()
+    }
+
+    /// Runs `body`, whose jobs may borrow local data, and blocks until they have all finished.
+    /// Allocates once.
+    ///
+    /// ```
+    /// let pool = handoff_pool::Pool::builder().build()?;
+    /// let mut samples = [1, 2, 3, 4, 5, 6];
+    /// pool.scope(|scope| {
+    ///     for chunk in samples.chunks_mut(2) {
+    ///         scope.start_or_run(|| chunk.iter_mut().for_each(|sample| *sample *= 10));
+    ///     }
+    /// });
+    /// assert_eq!(samples, [10, 20, 30, 40, 50, 60]);
+    /// # Ok::<(), handoff_pool::BuildError>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// After all jobs have finished: with the body's panic, or else with the first panic of a job.
+    pub fn scope<'env, R>(
+        &self,
+        body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
+    ) -> R {
+        scope::run(&self.shared, body)
+    }
+}
+
+/// # Looking and steering
+///
+/// None of these blocks or creates a thread, and none allocates unless it says so.
+impl Pool {
+    /// How many jobs and permits there can be at once.
+    #[must_use]
+    pub fn capacity(&self) -> usize {
+        self.shared.gate.capacity()
+    }
+
+    /// How many workers there are, retiring ones aside.
+    #[must_use]
+    pub fn allocated(&self) -> usize {
+        self.shared.census.allocated()
+    }
+
+    /// How many jobs and permits there are. After a shrink, this can exceed the capacity.
+    #[must_use]
+    pub fn used(&self) -> usize {
+        self.shared.gate.occupancy().used
+    }
+
+    /// How many more jobs there is room for, on idle workers or new ones.
+    #[must_use]
+    pub fn available(&self) -> usize {
+        let occupancy = self.shared.gate.occupancy();
+        occupancy.capacity.saturating_sub(occupancy.used)
+    }
+
+    /// The name that the pool was built with.
+    #[must_use]
+    pub fn name(&self) -> &str {
+        &self.shared.config.name
+    }
+
+    /// Raises or lowers the capacity, and returns the new one. Allocates to go past the highest
+    /// capacity so far, or to wake waiters. A shrink leaves jobs and permits alone, and surplus
+    /// workers go when their idle time is up.
+    ///
+    /// # Errors
+    ///
+    /// If the result would be below the minimum or 1, or above [`MAX_CAPACITY`].
+    #[doc(alias = "addCapacity")]
+    pub fn add_capacity(&self, change: isize) -> Result<usize, CapacityError> {
+        let shared = &*self.shared;
+        let allowed = shared.census.min.max(1)..=MAX_CAPACITY;
+        loop {
+            let capacity = self.capacity();
+            let Some(new) = capacity.checked_add_signed(change).filter(|new| allowed.contains(new))
+            else {
+                return Err(CapacityError { capacity, change, allowed });
+            };
+            shared.table.prepare_resize(capacity, new);
+            if shared.gate.resize(capacity, new) {
+                if change > 0 {
+                    shared.reservers.wake_all(&shared.panics);
+                }
+                return Ok(new);
+            }
+        }
+    }
+
+    /// The stack size, in bytes, of the next worker to be created.
+    #[must_use]
+    #[doc(alias = "getStackSize")]
+    pub fn stack_size(&self) -> usize {
+        self.shared.stack_size()
+    }
+
+    /// As [`Builder::stack_size`], for workers created from now on.
+    #[doc(alias = "setStackSize")]
+    pub fn set_stack_size(&self, bytes: usize) {
+        self.shared.set_stack_size(bytes);
+    }
+
+    /// Retires the workers above the minimum whose idle time is up, and returns how many. The pool
+    /// does this by itself too.
+    pub fn collect(&self) -> usize {
+        retire::pass(&self.shared)
+    }
+
+    /// Every worker, in slot order. Each is seen at its own instant. Allocates.
+    #[must_use]
+    pub fn workers(&self) -> Vec<WorkerInfo> {
+        stats::workers(&self.shared)
+    }
+
+    /// Totals since the pool was built. They include every job that has been joined.
+    #[must_use]
+    pub fn stats(&self) -> Stats {
+        stats::totals(&self.shared)
+    }
+}
+
+/// # Ending
+///
+/// These may allocate. Every timeout may be zero or [`Duration::MAX`].
+impl Pool {
+    /// Blocks until the jobs started before this call have finished. It does not wait for later
+    /// jobs or for permits, and the pool stays usable.
+    ///
+    /// Inside a job, it skips that job and any other that is in `join_all` meanwhile.
+    #[doc(alias = "joinAll")]
+    pub fn join_all(&self) {
+        let _ = drain::join_all(&self.shared, None);
+    }
+
+    /// As [`join_all`](Self::join_all), but blocks for at most `timeout`.
+    ///
+    /// # Errors
+    ///
+    /// If some of those jobs are still running.
+    pub fn join_all_timeout(&self, timeout: Duration) -> Result<(), StillRunning> {
+        drain::join_all(&self.shared, deadline_in(timeout))
+    }
+
+    /// Refuses new work for good and wakes every waiter, without blocking. Jobs run on, permits
+    /// stay valid, and each worker leaves as soon as it is idle.
+    pub fn close(&self) {
+        drain::close(&self.shared);
+    }
+
+    /// Whether the pool has been closed or shut down. Never blocks or allocates.
+    #[must_use]
+    pub fn is_closed(&self) -> bool {
+        self.shared.gate.is_closed()
+    }
+
+    /// [Closes](Self::close) the pool, then blocks until its jobs have finished and its threads
+    /// have exited, stop hooks and thread-local destructors included.
+    ///
+    /// It does not wait for an unused permit, whose worker exits afterwards. On one of the pool's
+    /// own threads, it only closes the pool.
+    #[doc(alias = "stopAll")]
+    pub fn shutdown(&self) {
+        let _ = drain::shutdown(&self.shared, None);
+    }
+
+    /// As [`shutdown`](Self::shutdown), but gives the jobs at most `timeout`. Once they have
+    /// finished, the threads' exit is not timed.
+    ///
+    /// # Errors
+    ///
+    /// If jobs are still running. Dropping the pool then leaves them running and does not wait,
+    /// while `shutdown` still does.
+    pub fn shutdown_timeout(&self, timeout: Duration) -> Result<(), StillRunning> {
+        drain::shutdown(&self.shared, deadline_in(timeout))
+            .inspect_err(|_| self.is_abandoned.store(true, Relaxed))
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        if !self.is_abandoned.load(Relaxed) {
+            self.shutdown();
+        }
+    }
+}
+
+// No panic leaves the pool half changed.
+impl UnwindSafe for Pool {}
+impl RefUnwindSafe for Pool {}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pool")
+            .field("name", &self.name())
+            .field("capacity", &self.capacity())
+            .field("allocated", &self.allocated())
+            .field("used", &self.used())
+            .field("is_closed", &self.is_closed())
+            .finish_non_exhaustive()
+    }
+}

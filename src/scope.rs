@@ -1,0 +1,158 @@
+//! Jobs that borrow from their caller.
+#![allow(unsafe_code)]
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::panic::{RefUnwindSafe, resume_unwind};
+use std::sync::Arc;
+
+use crate::acquire::{self, Growth};
+use crate::error::StartError;
+use crate::job::{Signal, Task};
+use crate::latch::{Completion, Latch};
+use crate::panics::{self, Panics, Payload};
+use crate::parcel::Parcel;
+use crate::shared::Shared;
+use crate::state::{Intent, Posting};
+
+/// On the heap, because the last worker is still using it when the scope's frame is released.
+struct Tally {
+    running: Latch,
+    first_panic: Parcel<Payload>,
+}
+
+impl Tally {
+    fn record(&self, outcome: Result<(), Payload>) {
+        if let Some(later_panic) = outcome.err().and_then(|payload| self.first_panic.put(payload)) {
+            panics::discard(later_panic);
+        }
+    }
+}
+
+impl Completion for Tally {
+    fn latch(&self) -> &Latch {
+        &self.running
+    }
+}
+
+/// Starts jobs that may borrow whatever outlives the call to [`Pool::scope`](crate::Pool::scope).
+///
+/// The lifetimes are those of [`std::thread::Scope`]. A job cannot borrow from the scope's body,
+/// which may return before the job does:
+///
+/// ```compile_fail,E0373
+/// handoff_pool::default_pool().scope(|scope| {
+///     let local = 1;
+///     scope.start_or_run(|| println!("{local}"));
+/// });
+/// ```
+///
+/// Nor from the job that starts it:
+///
+/// ```compile_fail,E0373
+/// handoff_pool::default_pool().scope(|scope| {
+///     scope.start_or_run(|| {
+///         let local = 1;
+///         let _ = scope.try_start(|| println!("{local}"));
+///     });
+/// });
+/// ```
+///
+/// A borrow lasts to the end of the scope, even if its job is finished sooner:
+///
+/// ```compile_fail,E0499
+/// let mut count = 0;
+/// handoff_pool::default_pool().scope(|scope| {
+///     scope.start_or_run(|| count += 1);
+///     scope.start_or_run(|| count += 1);
+/// });
+/// ```
+///
+/// The scope cannot get out:
+///
+/// ```compile_fail,E0521
+/// let mut escaped = None;
+/// handoff_pool::default_pool().scope(|scope| escaped = Some(scope));
+/// ```
+///
+/// And a job must be [`Send`]:
+///
+/// ```compile_fail,E0277
+/// let shared = std::rc::Rc::new(1);
+/// handoff_pool::default_pool().scope(|scope| scope.start_or_run(|| println!("{shared}")));
+/// ```
+pub struct Scope<'scope, 'env: 'scope> {
+    shared: &'scope Arc<Shared>,
+    tally: Arc<Tally>,
+    /// Invariant, or `'scope` could shrink to admit a shorter borrow.
+    lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
+}
+
+pub(crate) fn run<'env, R>(
+    shared: &Arc<Shared>,
+    body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
+) -> R {
+    let tally = Arc::new(Tally { running: Latch::new(0), first_panic: Parcel::empty() });
+    let scope = Scope { shared, tally, lifetimes: PhantomData };
+    let outcome = panics::catch(|| body(&scope));
+    // Nothing between here and the end of the wait can unwind, and there is no guard to forget.
+    scope.tally.running.wait(shared.spin, None);
+    match (outcome, scope.tally.first_panic.close()) {
+        (Ok(value), None) => value,
+        (Ok(value), Some(payload)) => {
+            // If this panicked during the unwinding, the process would abort.
+            shared.panics.contain(|| drop(value));
+            resume_unwind(payload)
+        }
+        (Err(payload), job_panic) => {
+            job_panic.into_iter().for_each(panics::discard);
+            resume_unwind(payload)
+        }
+    }
+}
+
+impl<'scope> Scope<'scope, '_> {
+    /// As [`Pool::try_start`](crate::Pool::try_start), for a job that borrows. It blocks, allocates
+    /// and creates a thread only where that does.
+    ///
+    /// # Errors
+    ///
+    /// The job comes back, with the reason, if no worker can take it now.
+    #[inline]
+    pub fn try_start<F: FnOnce() + Send + 'scope>(&self, job: F) -> Result<(), StartError<F>> {
+        let claim = match acquire::claim(self.shared, Intent::Start, Growth::Allowed) {
+            Ok(claim) => claim,
+            Err(refusal) => return Err(StartError::new(refusal, job)),
+        };
+        let tally = Arc::clone(&self.tally);
+        tally.running.count_up();
+        let run = move |job: F, panics: &Panics| -> Signal {
+            tally.record(panics.run_job(job));
+            Some(tally)
+        };
+        // SAFETY: `run` consumes the job. The worker counts down only after that, `'scope` lasts
+        // until the count is zero, and only the body or a job that is still counted can get here.
+        let task = unsafe { Task::borrowing(job, run) };
+        self.shared.table.slot(claim.index()).post(claim, Posting::Job, task);
+        Ok(())
+    }
+
+    /// Runs `job` on a worker if [`try_start`](Self::try_start) finds one, and otherwise here and
+    /// now. As it never waits for a worker, nested scopes cannot deadlock.
+    ///
+    /// Wherever the job runs, a panic comes out at the end of the scope.
+    #[inline]
+    pub fn start_or_run<F: FnOnce() + Send + 'scope>(&self, job: F) {
+        if let Err(refused) = self.try_start(job) {
+            self.tally.record(panics::catch(refused.into_job()));
+        }
+    }
+}
+
+impl RefUnwindSafe for Scope<'_, '_> {}
+
+impl fmt::Debug for Scope<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scope").field("pool", &self.shared.config.name).finish_non_exhaustive()
+    }
+}

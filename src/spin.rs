@@ -1,0 +1,196 @@
+//! How long a thread stays hot before it sleeps.
+//!
+//! A spin never yields: on a busy machine each hand-off would then wait for a time slice. Instead
+//! it is short, it backs off when it catches nothing, and it stops when its CPU is needed.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
+
+use crate::sys;
+use crate::sys::advisory::{AtomicIsize, AtomicUsize};
+use crate::waiter::Deadline;
+
+/// Whether a worker that has run out of work polls for more before it sleeps.
+///
+/// Handing a job to a polling worker costs one cache-line transfer. Waking a sleeping one costs a
+/// system call and a context switch, some 50 times as much. With one CPU, nothing ever polls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Spin {
+    /// Poll for up to 50 µs, as long as that keeps catching jobs and leaves a CPU for the caller.
+    #[default]
+    Adaptive,
+    /// Sleep at once. Uses the least CPU.
+    Never,
+    /// Keep one idle worker polling at all times. For programs with a core to spare.
+    Always,
+}
+
+const BUDGET: Duration = Duration::from_micros(50);
+/// Polls between two readings of the clock.
+const ROUND: u32 = 32;
+/// At worst one wait in this many is spent on a spin that catches nothing.
+const MAX_REST: u32 = 255;
+const NOBODY: usize = usize::MAX;
+
+// CPUs belong to the process, not to a pool, so these two count across all pools.
+
+/// Workers that are spinning adaptively.
+static SPINNING: CachePadded<AtomicIsize> = CachePadded::new(AtomicIsize::new(0));
+/// Workers that were woken for a job and are not running yet. Briefly negative if one is quick.
+static WAKING: CachePadded<AtomicIsize> = CachePadded::new(AtomicIsize::new(0));
+
+pub(crate) fn note_wake() {
+    WAKING.fetch_add(1, Relaxed);
+}
+
+pub(crate) fn note_awake() {
+    WAKING.fetch_sub(1, Relaxed);
+}
+
+/// One thread's recent luck at spinning.
+#[derive(Clone, Copy)]
+pub(crate) struct Backoff {
+    /// Waits to sit out before the next spin.
+    rest: u32,
+    /// The rest that the next miss earns.
+    penalty: u32,
+}
+
+impl Backoff {
+    pub(crate) const HOPEFUL: Self = Self { rest: 0, penalty: 0 };
+    /// For a new worker, which may share a CPU with the caller that is about to post its job.
+    pub(crate) const WARY: Self = Self { rest: 1, penalty: 0 };
+
+    #[inline]
+    fn attempt(&mut self, spin: impl FnOnce() -> Outcome) -> bool {
+        if self.rest > 0 {
+            self.rest -= 1;
+            return false;
+        }
+        let outcome = spin();
+        match outcome {
+            Outcome::Caught => self.penalty = 0,
+            Outcome::Missed => {
+                self.rest = self.penalty;
+                self.penalty = (self.penalty * 2 + 1).min(MAX_REST);
+            }
+            Outcome::GaveWay => {}
+        }
+        outcome == Outcome::Caught
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Caught,
+    Missed,
+    GaveWay,
+}
+
+#[inline]
+fn poll_one_round(is_ready: &impl Fn() -> bool) -> bool {
+    (0..ROUND).any(|_| {
+        sys::spin_loop();
+        is_ready()
+    })
+}
+
+#[inline]
+fn poll(
+    deadline: Deadline,
+    must_give_way: impl Fn() -> bool,
+    is_ready: &impl Fn() -> bool,
+) -> Outcome {
+    let mut end = None;
+    while !must_give_way() {
+        if poll_one_round(is_ready) {
+            return Outcome::Caught;
+        }
+        let now = sys::now();
+        if now >= *end.get_or_insert(now + BUDGET) {
+            return Outcome::Missed;
+        }
+        if deadline.is_some_and(|deadline| now >= deadline) {
+            break;
+        }
+    }
+    Outcome::GaveWay
+}
+
+sys::thread_local! {
+    static CALLER_BACKOFF: Cell<Backoff> = const { Cell::new(Backoff::HOPEFUL) };
+}
+
+/// A pool's [`Spin`] setting, applied to the CPUs that it has.
+#[derive(Clone, Copy)]
+pub(crate) struct Policy {
+    spin: Spin,
+    /// CPUs beside the one that a caller needs.
+    spare_cpus: isize,
+}
+
+impl Policy {
+    pub(crate) fn new(spin: Spin, cpus: usize) -> Self {
+        Self { spin: if cpus > 1 { spin } else { Spin::Never }, spare_cpus: cpus as isize - 1 }
+    }
+
+    /// For a thread that waits for a job. Returns whether `is_ready` came true.
+    #[inline]
+    pub(crate) fn spin_as_caller(self, deadline: Deadline, is_ready: impl Fn() -> bool) -> bool {
+        is_ready()
+            || self.spin != Spin::Never
+                && CALLER_BACKOFF.with(|cell| {
+                    let mut backoff = cell.get();
+                    let caught = backoff.attempt(|| poll(deadline, || false, &is_ready));
+                    cell.set(backoff);
+                    caught
+                })
+    }
+
+    /// For the worker of slot `index`. Returns when `is_ready`, or when it is time to sleep.
+    #[inline]
+    pub(crate) fn spin_as_worker(
+        self,
+        index: usize,
+        hot: &HotSeat,
+        backoff: &mut Backoff,
+        is_ready: impl Fn() -> bool,
+    ) {
+        if self.spin == Spin::Never || self.spin == Spin::Always && hot.hold(index, &is_ready) {
+            return;
+        }
+        backoff.attempt(|| {
+            let others = SPINNING.fetch_add(1, Relaxed);
+            let is_crowded = || others + WAKING.load(Relaxed).max(0) >= self.spare_cpus;
+            let outcome = poll(None, is_crowded, &is_ready);
+            SPINNING.fetch_sub(1, Relaxed);
+            outcome
+        });
+    }
+}
+
+/// Which worker stays hot under [`Spin::Always`]: the lowest idle one, as the next job goes there.
+pub(crate) struct HotSeat(CachePadded<AtomicUsize>);
+
+impl HotSeat {
+    pub(crate) fn new() -> Self {
+        Self(CachePadded::new(AtomicUsize::new(NOBODY)))
+    }
+
+    /// Polls until `is_ready`, and returns true, or until a lower worker has the seat.
+    #[inline]
+    fn hold(&self, index: usize, is_ready: &impl Fn() -> bool) -> bool {
+        self.0.fetch_min(index, Relaxed);
+        SPINNING.fetch_add(1, Relaxed);
+        let mut caught = false;
+        while !caught && self.0.load(Relaxed) == index {
+            caught = poll_one_round(is_ready);
+        }
+        SPINNING.fetch_sub(1, Relaxed);
+        let _ = self.0.compare_exchange(index, NOBODY, Relaxed, Relaxed);
+        caught
+    }
+}
