@@ -1,0 +1,147 @@
+//! Getting a slot, and handing it a job.
+
+use super::*;
+use crate::{Refusal, current_slot};
+
+#[test]
+fn two_claimers_and_one_slot() {
+    check([(true, false), (false, true), (true, true)], || {
+        let (pool, data) = (pool(1, 1, 1), Data::default());
+        let (theirs, ours) = (data.job(), data.job());
+        let accepted =
+            race(&pool, |pool| pool.try_start(theirs).is_ok(), |pool| pool.try_start(ours).is_ok());
+        finish(&pool);
+        assert_eq!(data.get(), usize::from(accepted.0) + usize::from(accepted.1));
+        accepted
+    });
+}
+
+/// The outcome is whether the worker was asleep when the job came.
+#[test]
+fn hand_off_against_parking() {
+    for spurious_wakes in [0, 1] {
+        check([false, true], move || {
+            script::with(|script| script.spurious_wakes = spurious_wakes);
+            let (pool, data) = (unsettled_pool(1, 1), Data::default());
+            let (report, reported) = crate::sys::channel();
+            let job = data.job();
+            let slept = explore(|| {
+                data.bump();
+                let job = move || {
+                    job();
+                    report.send(script::with(|script| script.futex_sleeps > 0)).unwrap();
+                };
+                pool.try_start(job).unwrap();
+                reported.recv().unwrap()
+            });
+            finish(&pool);
+            assert_eq!(data.get(), 2);
+            slept
+        });
+    }
+}
+
+/// The outcome is whether the second permit came before the worker had left the first job.
+#[test]
+fn a_name_against_the_job_before() {
+    check([false, true], || {
+        let pool = unsettled_pool(1, 1);
+        let refused = explore(|| {
+            pool.try_reserve().unwrap().name("first").start(|| ());
+            pool.try_reserve().map(|permit| permit.name("second").start(|| ())).is_err()
+        });
+        finish(&pool);
+        refused
+    });
+}
+
+#[test]
+fn growth_and_a_failed_spawn() {
+    check([["Full", "Spawn"], ["Ok", "Spawn"]], || {
+        let (pool, data) = (pool(0, 0, 1), Data::default());
+        script::with(|script| script.failing_spawns = 1);
+        fn start(pool: &Pool, job: impl FnOnce() + Send + 'static) -> &'static str {
+            match pool.try_start(job).map_err(Refusal::from) {
+                Ok(()) => "Ok",
+                Err(Refusal::Full) => "Full",
+                Err(Refusal::Spawn(_)) => "Spawn",
+                Err(other) => panic!("{other}"),
+            }
+        }
+        let (theirs, ours) = (data.job(), data.job());
+        let mut outcome: [_; 2] =
+            race(&pool, |pool| start(pool, theirs), |pool| start(pool, ours)).into();
+        outcome.sort_unstable();
+        pool.join_all();
+        assert_eq!(start(&pool, data.job()), "Ok");
+        finish(&pool);
+        assert_eq!(data.get(), 1 + usize::from(outcome[0] == "Ok"));
+        outcome
+    });
+}
+
+/// The outcome is whether the racing start got in before the shrink.
+#[test]
+fn shrink_against_start() {
+    check([false, true], || {
+        let pool = pool(1, 2, 2);
+        let held = pool.try_reserve().unwrap();
+        let shrink = |pool: &Pool| {
+            assert_eq!(pool.add_capacity(-1), Ok(1));
+            assert!(matches!(pool.try_reserve(), Err(Refusal::Full)));
+        };
+        let (accepted, ()) = race(&pool, |pool| pool.try_start(|| ()).is_ok(), shrink);
+        assert_eq!((pool.capacity(), pool.available()), (1, 0));
+        drop(held);
+        finish(&pool);
+        accepted
+    });
+}
+
+/// The outcome is whether the caller saw the new capacity, whose slot is in a new segment.
+#[test]
+fn a_new_segment_against_start() {
+    check([false, true], || {
+        let pool = pool(1, 1, 1);
+        let held = pool.try_reserve().unwrap();
+        let reserve = |pool: &Pool| pool.try_reserve().map(|permit| permit.into_owned()).ok();
+        let (_, permit) = race(&pool, |pool| pool.add_capacity(1).unwrap(), reserve);
+        let slot = permit.map(|permit| permit.spawn(current_slot).join().unwrap());
+        assert!(matches!(slot, None | Some(Some(1))));
+        drop(held);
+        finish(&pool);
+        slot.is_some()
+    });
+}
+
+/// A scan hides slot 0 while its job finishes. The outcome is the slot that the scan got.
+#[test]
+fn the_hint_bitmap() {
+    check([Some(0), Some(1)], || {
+        let pool = pool(2, 2, 2);
+        let permit = explore(|| {
+            pool.try_start(|| ()).unwrap();
+            let permit = pool.try_reserve().unwrap();
+            pool.join_all();
+            permit
+        });
+        let slot = permit.spawn(current_slot).join().unwrap();
+        let next = pool.try_reserve().unwrap().spawn(current_slot).join().unwrap();
+        assert_eq!(next, Some(0), "slot 0 has lost its hint");
+        finish(&pool);
+        slot
+    });
+}
+
+/// There are as many workers as callers, so neither may be told that none is idle. The outcome is
+/// whether both used the same slot.
+#[test]
+fn two_scans_and_two_idle_workers() {
+    check([false, true], || {
+        let pool = pool(2, 2, 2);
+        let borrow = |pool: &Pool| format!("{:?}", pool.try_reserve_idle().unwrap());
+        let (theirs, ours) = race(&pool, borrow, borrow);
+        finish(&pool);
+        theirs == ours
+    });
+}
