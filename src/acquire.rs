@@ -84,7 +84,7 @@ fn grow(shared: &Arc<Shared>, claim: Claim, tenancy: Tenancy) -> Result<Claim, R
 /// A thread inherits its creator's settings, so a caller that has other ones asks the keeper.
 fn create_thread(shared: &Arc<Shared>, index: usize) -> Result<Unseated, Refusal> {
     if Inheritance::current() == shared.inheritance {
-        return worker::create(shared, index, ()).map_err(Refusal::Spawn);
+        return worker::create(shared, index).map_err(Refusal::Spawn);
     }
     let (reply, replied) = sys::channel();
     shared.requests.send(Request { index, reply }).map_err(|_| Refusal::Closed)?;

@@ -17,20 +17,17 @@ use crate::{retire, worker};
 const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
 const REFILL_RETRY: Duration = Duration::from_millis(50);
 
-/// Creates workers up to the minimum. Each drops a clone of `until_ready` after its start hook.
+/// Creates workers up to the minimum.
 ///
 /// The thread comes first and the slot second. A slot held meanwhile would leave an admitted caller
 /// without one, and passing the gate for it would refuse a caller falsely.
-pub(crate) fn refill(
-    shared: &Arc<Shared>,
-    until_ready: &(impl Clone + Send + 'static),
-) -> io::Result<()> {
+pub(crate) fn refill(shared: &Arc<Shared>) -> io::Result<()> {
     let census = &shared.census;
     for index in (0..census.min).take_while(|_| census.allocated() < census.min) {
         let seat = shared.table.seat(index);
         let word = seat.slot().peek();
         if word.is_empty() && !word.is_closed() {
-            let newcomer = worker::create(shared, index, until_ready.clone())?;
+            let newcomer = worker::create(shared, index)?;
             match seat.move_in() {
                 Some(tenancy) => newcomer.seat(shared, tenancy),
                 None => newcomer.dismiss(),
@@ -50,11 +47,11 @@ pub(crate) fn run(shared: &Arc<Shared>, requests: Receiver<Request>) {
     while !shared.gate.is_closed() {
         shared.reservers.deliver(&shared.panics);
         while let Ok(Request { index, reply }) = requests.try_recv() {
-            let sent = reply.send(worker::create(shared, index, ()));
+            let sent = reply.send(worker::create(shared, index));
             assert!(sent.is_ok(), "a caller waits for its reply");
         }
         // There is nobody to tell of a failure, and the timer below retries.
-        let _ = refill(shared, &());
+        let _ = refill(shared);
         if waiter::has_passed(next_pass) {
             retire::pass(shared);
             next_pass = None;

@@ -1,4 +1,4 @@
-//! A count of unfinished jobs that one waiter can wait on: a handle's one job, or a scope's many.
+//! A count that one waiter can wait out: a handle's one job, a scope's many, or a new pool's threads.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::task::Poll;
@@ -58,7 +58,10 @@ impl Latch {
 
     /// Spins briefly, then sleeps. Returns false if the deadline came first.
     pub(crate) fn wait(&self, policy: spin::Policy, deadline: Deadline) -> bool {
-        policy.spin_as_caller(deadline, || self.is_open())
-            || waiter::block_on(deadline, |waiter| self.poll(waiter())).is_some()
+        policy.spin_as_caller(deadline, || self.is_open()) || self.sleep(deadline)
+    }
+
+    pub(crate) fn sleep(&self, deadline: Deadline) -> bool {
+        waiter::block_on(deadline, |waiter| self.poll(waiter())).is_some()
     }
 }

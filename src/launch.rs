@@ -45,37 +45,35 @@ impl Plan {
 }
 
 pub(crate) fn launch(plan: Plan) -> Result<Arc<Shared>, BuildError> {
-    let name = ThreadName::new(&plan.config.name, "keeper");
+    let ThreadName { full, short } = ThreadName::new(&plan.config.name, "keeper");
     let builder = Inheritance::current();
-    // The keeper sends the pool, an error, or both. Each first worker holds the channel open until
-    // its start hook has run.
-    let (report, reports) = sys::channel();
-    let keeper = sys::spawn(name.full, DEFAULT_STACK_SIZE, move || {
-        names::show(&name.short);
+    let (report, reported) = sys::channel();
+    let keeper = sys::spawn(full, DEFAULT_STACK_SIZE, move || {
+        names::show(&short);
         match plan.realise(&builder) {
             Ok((shared, requests)) => {
-                let _ = report.send(Ok(Arc::clone(&shared)));
-                if let Err(cause) = keeper::refill(&shared, &report) {
-                    let _ = report.send(Err(BuildError::Spawn(cause)));
-                }
+                let _ = report.send(Ok((Arc::clone(&shared), keeper::refill(&shared))));
+                // Nothing is left to free once `build` has returned.
                 drop(report);
+                shared.arriving.count_down();
                 keeper::run(&shared, requests);
             }
             Err(error) => drop(report.send(Err(error))),
         }
     });
     let keeper = keeper.map_err(BuildError::Spawn)?;
-    let shared = match reports.recv().expect("the keeper reports") {
-        Ok(shared) => shared,
+    let (shared, filled) = match reported.recv().expect("the keeper reports") {
+        Ok(pool) => pool,
         Err(error) => {
             exits::join(keeper);
             return Err(error);
         }
     };
     shared.exits.hand_in_at_closing(keeper);
-    if let Ok(Err(error)) = reports.recv() {
+    if let Err(cause) = filled {
         let _ = drain::shutdown(&shared, None);
-        return Err(error);
+        return Err(BuildError::Spawn(cause));
     }
+    shared.arriving.sleep(None);
     Ok(shared)
 }

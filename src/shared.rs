@@ -10,6 +10,7 @@ use crate::census::Census;
 use crate::current::PoolId;
 use crate::exits::Exits;
 use crate::gate::Gate;
+use crate::latch::Latch;
 use crate::panics::{Handler, Panics};
 use crate::slot::Tenancy;
 use crate::spin::{self, HotSeat};
@@ -56,6 +57,8 @@ pub(crate) struct Shared {
     pub(crate) reservers: WaitList,
     /// Threads that wait for jobs to finish or workers to leave.
     pub(crate) watchers: WaitList,
+    /// Threads that have yet to finish starting up, the keeper among them. `build` waits for these.
+    pub(crate) arriving: Latch,
     pub(crate) exits: Exits,
     pub(crate) keeper: Bell,
     pub(crate) requests: Sender<Request>,
@@ -85,6 +88,7 @@ impl Shared {
             hot_seat: HotSeat::new(),
             reservers: WaitList::default(),
             watchers: WaitList::default(),
+            arriving: Latch::new(1),
             exits: Exits::default(),
             keeper: Bell::for_this_thread(),
             requests,

@@ -16,13 +16,8 @@ use crate::sys::{self, ThreadHandle};
 use crate::table::Seat;
 use crate::{exits, priority, retire};
 
-/// Creates a thread for slot `index`, with the calling thread's settings. It drops `until_ready`
-/// once its start hook has run.
-pub(crate) fn create(
-    shared: &Arc<Shared>,
-    index: usize,
-    until_ready: impl Send + 'static,
-) -> io::Result<Unseated> {
+/// Creates a thread for slot `index`, with the calling thread's settings.
+pub(crate) fn create(shared: &Arc<Shared>, index: usize) -> io::Result<Unseated> {
     let ThreadName { full, short: name } = ThreadName::new(&shared.config.name, index);
     let stack_size = shared.stack_size();
     let shared = Arc::clone(shared);
@@ -31,10 +26,10 @@ pub(crate) fn create(
         let Ok((thread, tenancy)) = seated.recv() else {
             return;
         };
+        drop(seated);
         let (shared, seat) = (&*shared, shared.table.seat(index));
         let worker = Worker { shared, seat, name };
         worker.arrive();
-        drop((until_ready, seated));
         worker.work(thread, tenancy);
     })?;
     Ok(Unseated { thread, seat })
@@ -44,6 +39,7 @@ impl Unseated {
     pub(crate) fn seat(self, shared: &Shared, tenancy: Tenancy) {
         shared.census.threads_started.fetch_add(1, Relaxed);
         shared.census.enter(&shared.keeper);
+        shared.arriving.count_up();
         let sent = self.seat.send((self.thread, tenancy));
         assert!(sent.is_ok(), "a new thread waits for its seat");
     }
@@ -73,6 +69,7 @@ impl Worker<'_> {
         self.shared.inheritance.adopt();
         names::show(&self.name);
         self.run_hook(self.shared.config.on_thread_start.as_ref());
+        self.shared.arriving.count_down();
     }
 
     fn run_hook(&self, hook: Option<&Hook>) {

@@ -81,7 +81,7 @@ fn builder(min: usize, max: usize) -> Builder {
 fn unsettled_pool(min: usize, max: usize) -> Arc<Pool> {
     let plan = builder(min, max).into_plan().unwrap();
     let (shared, _requests) = plan.realise(&Inheritance::current()).unwrap();
-    keeper::refill(&shared, &()).unwrap();
+    keeper::refill(&shared).unwrap();
     Arc::new(Pool::new(shared))
 }
 
