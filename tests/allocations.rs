@@ -1,0 +1,131 @@
+//! Promise 5, and memory that stays flat. A binary of its own, for the counting allocator.
+
+#[allow(dead_code, reason = "shared with the main test binary")]
+#[path = "it/support.rs"]
+mod support;
+
+use std::alloc::System;
+use std::hint::black_box;
+use std::thread;
+use std::time::Duration;
+
+use handoff_pool::*;
+use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+use support::*;
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+/// Allocations and frees by every thread, until the pool's jobs are done.
+fn heap_calls(pool: &Pool, calls: impl FnOnce()) -> (usize, usize) {
+    let region = Region::new(ALLOCATOR);
+    calls();
+    eventually(|| pool.used() == 0);
+    let change = region.change();
+    (change.allocations + change.reallocations, change.deallocations)
+}
+
+fn job_of<const BYTES: usize>() -> impl FnOnce() + Send + Copy {
+    let bytes = [0u8; BYTES];
+    move || _ = black_box(bytes)
+}
+
+#[test]
+fn the_warm_path_neither_allocates_nor_frees() {
+    in_own_process(|| {
+        let (pool, job) = (pool(2, 2), job_of::<MAX_INLINE_JOB>());
+        let calls = || {
+            for _ in 0..1000 {
+                eventually(|| pool.used() == 0);
+                pool.try_start(job).unwrap();
+                pool.try_reserve_idle().unwrap().start(job);
+                eventually(|| pool.used() == 0);
+                let held =
+                    [pool.try_reserve_idle().unwrap(), pool.try_reserve().unwrap().into_owned()];
+                assert!(pool.try_start(job).is_err() && pool.try_start(job_of::<1024>()).is_err());
+                drop(held);
+            }
+        };
+        // On a new thread, because the promise holds from a thread's first call on.
+        let counted = thread::scope(|scope| scope.spawn(|| heap_calls(&pool, calls)).join());
+        assert_eq!(counted.unwrap(), (0, 0));
+    });
+}
+
+#[test]
+fn a_large_job_is_boxed_once() {
+    in_own_process(|| {
+        let pool = pool(1, 1);
+        let start = || pool.try_start(job_of::<{ MAX_INLINE_JOB + 1 }>()).unwrap();
+        assert_eq!(heap_calls(&pool, start), (1, 1));
+    });
+}
+
+#[test]
+fn spawn_and_a_scope_allocate_once() {
+    in_own_process(|| {
+        let pool = pool(2, 2);
+        let spawn = || drop(pool.try_reserve().unwrap().spawn(job_of::<1024>()));
+        assert_eq!(heap_calls(&pool, spawn).0, 1);
+        let jobs = |scope: &Scope<'_, '_>| {
+            (0..1000).for_each(|_| scope.start_or_run(job_of::<MAX_INLINE_JOB>()))
+        };
+        let scope = || {
+            pool.scope(|scope| {
+                jobs(scope);
+                // Sleeping at the end would allocate where the system's mutex is boxed.
+                eventually(|| pool.used() == 0);
+            });
+        };
+        assert_eq!(heap_calls(&pool, scope).0, 1);
+    });
+}
+
+#[test]
+fn an_unused_slot_costs_under_256_bytes() {
+    in_own_process(|| {
+        for slots in [64, MAX_CAPACITY] {
+            let region = Region::new(ALLOCATOR);
+            let _pool = pool(0, slots);
+            let change = region.change();
+            assert!(change.bytes_allocated - change.bytes_deallocated <= 256 * slots, "{change:?}");
+        }
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn growing_and_retiring_leaves_nothing_behind() {
+    fn footprint() -> [(&'static str, usize, usize); 4] {
+        let read = |path| std::fs::read_to_string(path).unwrap();
+        let heap = ALLOCATOR.stats();
+        let resident_pages = read("/proc/self/statm").split(' ').nth(1).unwrap().parse().unwrap();
+        // The slack is for the C library's caches and arenas, and epoch's deferred names.
+        [
+            ("heap bytes", heap.bytes_allocated - heap.bytes_deallocated, 300_000),
+            ("threads", std::fs::read_dir("/proc/self/task").unwrap().count(), 8),
+            ("mappings", read("/proc/self/maps").lines().count(), 80),
+            // A sanitizer holds on to freed memory.
+            ("resident pages", if scaled(1) == 1 { resident_pages } else { 0 }, 500),
+        ]
+    }
+    in_own_process(|| {
+        let pool = builder(0, 1).idle_time(Duration::ZERO).build().unwrap();
+        let cycle = |_| {
+            let retired = pool.stats().threads_retired;
+            pool.try_reserve().unwrap().name("cycle".to_owned()).spawn(|| ()).join().unwrap();
+            while pool.stats().threads_retired == retired {
+                pool.collect();
+                thread::yield_now();
+            }
+        };
+        (0..scaled(2000)).for_each(cycle);
+        let before = footprint();
+        (0..scaled(100_000)).for_each(cycle);
+        assert!(pool.stats().threads_started >= scaled(100_000) as u64);
+        for ((what, before, slack), (_, after, _)) in before.into_iter().zip(footprint()) {
+            eprintln!("{what}: {before}, then {after}");
+            assert!(after <= before + slack);
+        }
+    });
+}

@@ -1,0 +1,17 @@
+//! Tests through the public API. Those that count allocations are in `allocations.rs`.
+
+mod building;
+mod ending;
+mod hostile;
+#[cfg(target_os = "linux")]
+mod linux;
+mod model;
+mod results;
+mod scopes;
+mod shrinking;
+#[cfg(target_os = "linux")]
+mod soak;
+mod starting;
+mod support;
+mod waiting;
+mod walk_through;
