@@ -1,0 +1,27 @@
+//! The contestants, and the loads that both benchmarks put on them.
+
+pub mod contestant;
+
+pub mod mutex_pool;
+pub mod os;
+pub mod rates;
+
+use std::hint;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+/// Nanoseconds on a clock that every thread shares. Never 0.
+pub fn clock() -> u64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed().as_nanos() as u64 + 1
+}
+
+/// Keeps the CPU busy, as real work would.
+pub fn work_for(length: Duration) {
+    if !length.is_zero() {
+        let start = Instant::now();
+        while start.elapsed() < length {
+            hint::spin_loop();
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Runs loads in interleaved rounds, and prints the medians as a Markdown table.
+
+use std::time::Duration;
+use std::{env, thread};
+
+use crate::field::contestant::Kind;
+
+/// Each contestant's median, in nanoseconds.
+pub type Row = Vec<(Kind, f64)>;
+
+pub struct Table {
+    filters: Vec<String>,
+    rounds: usize,
+    columns: &'static [Kind],
+}
+
+impl Table {
+    /// Arguments pick the loads whose names contain one of them. `ROUNDS` sets the rounds.
+    pub fn from_args() -> Self {
+        let filters = env::args().skip(1).filter(|arg| !arg.starts_with("--")).collect();
+        let rounds = env::var("ROUNDS").map_or(9, |rounds| rounds.parse().unwrap());
+        Self { filters, rounds, columns: &[] }
+    }
+
+    pub fn section(&mut self, title: &str, columns: &'static [Kind]) {
+        self.columns = columns;
+        let names: Vec<_> = columns.iter().map(|kind| kind.name()).collect();
+        println!("\n| {title} | {} | best rival ÷ ours |", names.join(" | "));
+        println!("|---|{}", "--:|".repeat(columns.len() + 1));
+    }
+
+    /// Runs `load` on each of `kinds` in every round. It returns one figure for each of `figures`.
+    pub fn race<const N: usize>(
+        &self,
+        name: &str,
+        figures: [&str; N],
+        kinds: &[Kind],
+        load: impl Fn(Kind) -> [f64; N] + Sync,
+    ) -> Option<[Row; N]> {
+        if !self.filters.is_empty() && !self.filters.iter().any(|filter| name.contains(filter)) {
+            return None;
+        }
+        let mut samples = vec![Vec::new(); kinds.len()];
+        for round in 0..self.rounds {
+            for turn in 0..kinds.len() {
+                let index = (round + turn) % kinds.len();
+                // On a new thread, so that no load inherits another's CPU set or spinning history.
+                let sample = thread::scope(|scope| scope.spawn(|| load(kinds[index])).join());
+                samples[index].push(sample.unwrap());
+                // Some pools' threads exit in the background.
+                thread::sleep(Duration::from_millis(5));
+            }
+        }
+        Some(std::array::from_fn(|figure| {
+            let medians =
+                samples.iter().map(|rounds| median(rounds.iter().map(|sample| sample[figure])));
+            let row: Row = kinds.iter().copied().zip(medians).collect();
+            self.print(&[name, figures[figure]].join(": "), &row);
+            row
+        }))
+    }
+
+    /// As `race`, for a load that returns the time that `operations` took.
+    pub fn rate(
+        &self,
+        name: &str,
+        kinds: &[Kind],
+        operations: u64,
+        load: impl Fn(Kind, u64) -> Duration + Sync,
+    ) {
+        self.race(name, ["time each"], kinds, |kind| {
+            [load(kind, operations).as_nanos() as f64 / operations as f64]
+        });
+    }
+
+    fn print(&self, name: &str, row: &Row) {
+        let figure =
+            |wanted: &Kind| row.iter().find(|(kind, _)| kind == wanted).map(|&(_, figure)| figure);
+        let cells: Vec<_> =
+            self.columns.iter().map(|kind| figure(kind).map(time).unwrap_or_default()).collect();
+        let rivals = Kind::POOLS[1..].iter().chain(&[Kind::ThreadSpawn]).filter_map(figure);
+        let ratio =
+            rivals.reduce(f64::min).zip(figure(&Kind::Handoff)).filter(|&(_, ours)| ours > 0.0);
+        let ratio = ratio.map(|(best, ours)| three_digits(best / ours)).unwrap_or_default();
+        println!("| {name} | {} | {ratio} |", cells.join(" | "));
+    }
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn three_digits(value: f64) -> String {
+    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
+    format!("{value:.decimals$}")
+}
+
+pub fn time(nanos: f64) -> String {
+    let units = [(1e6, "ms"), (1e3, "µs")];
+    let (scale, unit) = units.into_iter().find(|&(scale, _)| nanos >= scale).unwrap_or((1.0, "ns"));
+    let digits = three_digits(nanos / scale);
+    let digits = if digits.contains('.') {
+        digits.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        &digits
+    };
+    format!("{digits} {unit}")
+}
