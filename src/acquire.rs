@@ -23,7 +23,7 @@ pub(crate) fn claim(
     growth: Growth,
 ) -> Result<Claim, Refusal> {
     shared.gate.admit()?;
-    match shared.table.claim_first(intent) {
+    match shared.table.claim_first(intent, shared.spin) {
         Some(claim) => Ok(claim),
         None => search(shared, intent, growth),
     }

@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
@@ -33,6 +33,8 @@ const BUDGET: Duration = Duration::from_micros(50);
 const ROUND: u32 = 32;
 /// At worst one wait in this many is spent on a spin that catches nothing.
 const MAX_REST: u32 = 255;
+/// Polls before a caller gives up on a busy worker: about 2 µs.
+const LINGER: u32 = 96;
 const NOBODY: usize = usize::MAX;
 
 // CPUs belong to the process, not to a pool, so these two count across all pools.
@@ -64,60 +66,42 @@ impl Backoff {
     /// For a new worker, which may share a CPU with the caller that is about to post its job.
     pub(crate) const WARY: Self = Self { rest: 1, penalty: 0 };
 
+    /// Returns whether `spin` ran and caught something.
     #[inline]
-    fn attempt(&mut self, spin: impl FnOnce() -> Outcome) -> bool {
+    fn attempt(&mut self, spin: impl FnOnce() -> bool) -> bool {
         if self.rest > 0 {
             self.rest -= 1;
             return false;
         }
-        let outcome = spin();
-        match outcome {
-            Outcome::Caught => self.penalty = 0,
-            Outcome::Missed => {
-                self.rest = self.penalty;
-                self.penalty = (self.penalty * 2 + 1).min(MAX_REST);
-            }
-            Outcome::GaveWay => {}
-        }
-        outcome == Outcome::Caught
+        let caught = spin();
+        *self = if caught {
+            Self::HOPEFUL
+        } else {
+            Self { rest: self.penalty, penalty: (self.penalty * 2 + 1).min(MAX_REST) }
+        };
+        caught
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Outcome {
-    Caught,
-    Missed,
-    GaveWay,
-}
-
 #[inline]
-fn poll_one_round(is_ready: &impl Fn() -> bool) -> bool {
-    (0..ROUND).any(|_| {
+fn poll(times: u32, is_ready: &impl Fn() -> bool) -> bool {
+    (0..times).any(|_| {
         sys::spin_loop();
         is_ready()
     })
 }
 
+/// Polls in rounds until `is_ready`, and returns true, or until the budget is spent or `must_stop`.
 #[inline]
-fn poll(
-    deadline: Deadline,
-    must_give_way: impl Fn() -> bool,
-    is_ready: &impl Fn() -> bool,
-) -> Outcome {
+fn spin(is_ready: &impl Fn() -> bool, must_stop: impl Fn(Instant) -> bool) -> bool {
     let mut end = None;
-    while !must_give_way() {
-        if poll_one_round(is_ready) {
-            return Outcome::Caught;
-        }
+    while !poll(ROUND, is_ready) {
         let now = sys::now();
-        if now >= *end.get_or_insert(now + BUDGET) {
-            return Outcome::Missed;
-        }
-        if deadline.is_some_and(|deadline| now >= deadline) {
-            break;
+        if now >= *end.get_or_insert(now + BUDGET) || must_stop(now) {
+            return false;
         }
     }
-    Outcome::GaveWay
+    true
 }
 
 sys::thread_local! {
@@ -137,6 +121,15 @@ impl Policy {
         Self { spin: if cpus > 1 { spin } else { Spin::Never }, spare_cpus: cpus as isize - 1 }
     }
 
+    /// For a caller whose first choice of worker is awake but busy. Returns whether it came free.
+    ///
+    /// With a single spare CPU, a second worker would only queue behind that one. So the caller
+    /// looks again for about as long as the call to wake one would take, whatever the worker does.
+    #[inline]
+    pub(crate) fn linger(self, is_free: impl Fn() -> bool) -> bool {
+        self.spin != Spin::Never && self.spare_cpus == 1 && poll(LINGER, &is_free)
+    }
+
     /// For a thread that waits for a job. Returns whether `is_ready` came true.
     #[inline]
     pub(crate) fn spin_as_caller(self, deadline: Deadline, is_ready: impl Fn() -> bool) -> bool {
@@ -144,7 +137,8 @@ impl Policy {
             || self.spin != Spin::Never
                 && CALLER_BACKOFF.with(|cell| {
                     let mut backoff = cell.get();
-                    let caught = backoff.attempt(|| poll(deadline, || false, &is_ready));
+                    let is_late = |now| deadline.is_some_and(|deadline| now >= deadline);
+let caught = backoff.attempt(|| spin(&is_ready, is_late));
                     cell.set(backoff);
                     caught
                 })
@@ -164,10 +158,10 @@ impl Policy {
         }
         backoff.attempt(|| {
             let others = SPINNING.fetch_add(1, Relaxed);
-            let is_crowded = || others + WAKING.load(Relaxed).max(0) >= self.spare_cpus;
-            let outcome = poll(None, is_crowded, &is_ready);
+            let is_crowded = |_| others + WAKING.load(Relaxed).max(0) >= self.spare_cpus;
+            let caught = spin(&is_ready, is_crowded);
             SPINNING.fetch_sub(1, Relaxed);
-            outcome
+            caught
         });
     }
 }
@@ -187,7 +181,7 @@ impl HotSeat {
         SPINNING.fetch_add(1, Relaxed);
         let mut caught = false;
         while !caught && self.0.load(Relaxed) == index {
-            caught = poll_one_round(is_ready);
+            caught = poll(ROUND, is_ready);
         }
         SPINNING.fetch_sub(1, Relaxed);
         let _ = self.0.compare_exchange(index, NOBODY, Relaxed, Relaxed);

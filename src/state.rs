@@ -122,6 +122,12 @@ impl Snapshot {
         matches!(self.phase(), STARTING | RUNNING)
     }
 
+    /// The worker took its job without having to be woken.
+    #[inline]
+    pub(crate) fn is_running_hot(self) -> bool {
+        self.phase() == RUNNING && !self.is_parked()
+    }
+
     pub(crate) fn is_vacant(self) -> bool {
         matches!(self.phase(), EMPTY | RETIRING)
     }

@@ -12,6 +12,7 @@ use crossbeam_utils::CachePadded;
 use crate::bitmap::Bitmap;
 use crate::gate::MAX_CAPACITY;
 use crate::slot::{Claim, Slot, Tenancy};
+use crate::spin;
 use crate::state::{Hint, Intent};
 use crate::sys::{AtomicUsize, OnceLock};
 
@@ -167,9 +168,13 @@ impl Table {
 
     /// The warm path: one attempt on the lowest slot that may be idle.
     #[inline]
-    pub(crate) fn claim_first(&self, intent: Intent) -> Option<Claim> {
+    pub(crate) fn claim_first(&self, intent: Intent, spin: spin::Policy) -> Option<Claim> {
         let seat = self.hinted(|segment| &segment.idle, 0)?;
-        seat.slot().claim_idle(seat.index(), intent).ok()
+        let claim = || seat.slot().claim_idle(seat.index(), intent);
+        match claim() {
+            Err(seen) if seen.is_running_hot() && spin.linger(|| seat.slot().peek().is_idle()) => claim().ok(),
+            outcome => outcome.ok(),
+        }
     }
 
     pub(crate) fn claim_idle(&self, scan: Scan, intent: Intent) -> Option<Claim> {

@@ -1,4 +1,6 @@
 //! Runs loads in interleaved rounds, and prints the medians as a Markdown table.
+//!
+//! A ratio in brackets is that contestant's time over ours: above 1, ours is faster.
 
 use std::time::Duration;
 use std::{env, thread};
@@ -25,8 +27,8 @@ impl Table {
     pub fn section(&mut self, title: &str, columns: &'static [Kind]) {
         self.columns = columns;
         let names: Vec<_> = columns.iter().map(|kind| kind.name()).collect();
-        println!("\n| {title} | {} | best rival ÷ ours |", names.join(" | "));
-        println!("|---|{}", "--:|".repeat(columns.len() + 1));
+        println!("\n| {title} | {} |", names.join(" | "));
+        println!("|---|{}", "--:|".repeat(columns.len()));
     }
 
     /// Runs `load` on each of `kinds` in every round. It returns one figure for each of `figures`.
@@ -52,11 +54,9 @@ impl Table {
             }
         }
         Some(std::array::from_fn(|figure| {
-            let medians =
-                samples.iter().map(|rounds| median(rounds.iter().map(|sample| sample[figure])));
-            let row: Row = kinds.iter().copied().zip(medians).collect();
-            self.print(&[name, figures[figure]].join(": "), &row);
-            row
+            let of_figure = |rounds: &Vec<[f64; N]>| rounds.iter().map(|all| all[figure]).collect();
+            let series: Vec<_> = kinds.iter().copied().zip(samples.iter().map(of_figure)).collect();
+            self.print(&[name, figures[figure]].join(": "), &series)
         }))
     }
 
@@ -73,16 +73,20 @@ impl Table {
         });
     }
 
-    fn print(&self, name: &str, row: &Row) {
-        let figure =
-            |wanted: &Kind| row.iter().find(|(kind, _)| kind == wanted).map(|&(_, figure)| figure);
-        let cells: Vec<_> =
-            self.columns.iter().map(|kind| figure(kind).map(time).unwrap_or_default()).collect();
-        let rivals = Kind::POOLS[1..].iter().chain(&[Kind::ThreadSpawn]).filter_map(figure);
-        let ratio =
-            rivals.reduce(f64::min).zip(figure(&Kind::Handoff)).filter(|&(_, ours)| ours > 0.0);
-        let ratio = ratio.map(|(best, ours)| three_digits(best / ours)).unwrap_or_default();
-        println!("| {name} | {} | {ratio} |", cells.join(" | "));
+    /// `series` has each contestant's figures by round, ours first.
+    fn print(&self, name: &str, series: &[(Kind, Vec<f64>)]) -> Row {
+        let row: Row = series.iter().map(|(kind, rounds)| (*kind, median(rounds.iter().copied()))).collect();
+        let cell = |column: &Kind| {
+            let index = row.iter().position(|(kind, _)| kind == column)?;
+            let figure = time(row[index].1);
+            // Paired by round, because the host's speed changes between rounds.
+            let ratio = median(series[index].1.iter().zip(&series[0].1).map(|(theirs, ours)| theirs / ours));
+            let has_ratio = index > 0 && ratio.is_normal();
+            Some(if has_ratio { format!("{figure} ({}x)", three_digits(ratio)) } else { figure })
+        };
+        let cells: Vec<_> = self.columns.iter().map(|column| cell(column).unwrap_or_default()).collect();
+        println!("| {name} | {} |", cells.join(" | "));
+        row
     }
 }
 
