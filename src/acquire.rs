@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use crate::error::Refusal;
 use crate::shared::{Request, Shared, Unseated};
-use crate::slot::{Claim, Tenancy};
+use crate::slot::{Claim, Slot, Tenancy};
 use crate::state::Intent;
 use crate::sys::{self, os::Inheritance};
-use crate::table::Scan;
+use crate::table::{Scan, Seat};
 use crate::worker;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -16,23 +16,37 @@ pub(crate) enum Growth {
     Forbidden,
 }
 
+/// Post at once: until then a spinning worker may take the slot's cache line back.
 #[inline]
 pub(crate) fn claim(
     shared: &Arc<Shared>,
     intent: Intent,
     growth: Growth,
-) -> Result<Claim, Refusal> {
+) -> Result<(&Slot, Claim), Refusal> {
     shared.gate.admit()?;
-    match shared.table.claim_first(intent, shared.spin) {
-        Some(claim) => Ok(claim),
-        None => search(shared, intent, growth),
+    let first_choice = shared.table.first_choice();
+    if let Some(seat) = first_choice {
+        let slot = seat.slot();
+        if let Ok(claim) = slot.claim_idle(seat.index(), intent) {
+            return Ok((slot, claim));
+        }
     }
+    let claim = search(shared, intent, growth, first_choice)?;
+    Ok((shared.table.slot(claim.index()), claim))
 }
 
 /// Every slot that cannot be claimed stands for an admission, so there is one for this caller. A
 /// scan misses it only if another call has made progress, which makes this lock-free.
-#[inline(never)]
-fn search(shared: &Arc<Shared>, intent: Intent, growth: Growth) -> Result<Claim, Refusal> {
+#[cold]
+fn search(
+    shared: &Arc<Shared>,
+    intent: Intent,
+    growth: Growth,
+    first_choice: Option<Seat<'_>>,
+) -> Result<Claim, Refusal> {
+    if let Some(slot) = first_choice.map(Seat::slot).filter(|slot| slot.peek().is_running_hot()) {
+        shared.spin.linger(|| slot.peek().is_idle());
+    }
     let mut scan = Scan::Hinted;
     let refusal = loop {
         if let Some(claim) = shared.table.claim_idle(scan, intent) {

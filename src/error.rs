@@ -3,8 +3,9 @@
 use std::any::Any;
 use std::error::Error;
 use std::ops::RangeInclusive;
-use std::sync::{Mutex, PoisonError};
 use std::{fmt, io};
+
+use crate::move_only::MoveOnly;
 
 /// Why a pool gave no worker.
 #[derive(Debug)]
@@ -67,14 +68,13 @@ impl From<Refusal> for io::Error {
 /// A refused job, unrun and undropped, and the reason.
 pub struct StartError<F> {
     refusal: Refusal,
-    /// Never locked. The mutex only makes the error `Sync` when the job is not.
-    job: Mutex<F>,
+    job: MoveOnly<F>,
 }
 
 impl<F> StartError<F> {
     #[inline]
     pub(crate) fn new(refusal: Refusal, job: F) -> Self {
-        let job = Mutex::new(job);
+        let job = MoveOnly::new(job);
         Self { refusal, job }
     }
 
@@ -85,7 +85,7 @@ impl<F> StartError<F> {
 
     /// The job, to run here, try again or drop.
     pub fn into_job(self) -> F {
-        self.job.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.job.into_inner()
     }
 }
 
@@ -250,22 +250,21 @@ impl From<StillRunning> for io::Error {
 /// A joined job panicked. `Display` shows the panic's message.
 pub struct JoinError {
     message: Option<String>,
-    /// Never locked, as in [`StartError`].
-    payload: Mutex<Box<dyn Any + Send>>,
+    payload: MoveOnly<Box<dyn Any + Send>>,
 }
 
 impl JoinError {
     pub(crate) fn new(payload: Box<dyn Any + Send>) -> Self {
         let literal = payload.downcast_ref::<&str>().map(|&text| text.to_owned());
         let message = literal.or_else(|| payload.downcast_ref::<String>().cloned());
-        let payload = Mutex::new(payload);
+        let payload = MoveOnly::new(payload);
         Self { message, payload }
     }
 
     /// The panic's payload, as for [`std::panic::resume_unwind`].
     #[must_use]
     pub fn into_panic(self) -> Box<dyn Any + Send> {
-        self.payload.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.payload.into_inner()
     }
 }
 

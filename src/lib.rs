@@ -96,6 +96,7 @@ mod waiter;
 // Parts.
 mod bitmap;
 mod current;
+mod move_only;
 mod names;
 mod panics;
 mod parcel;

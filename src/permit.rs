@@ -45,7 +45,7 @@ impl<'a> Permit<'a> {
     #[inline]
     pub(crate) fn acquire(shared: &'a Arc<Shared>, growth: Growth) -> Result<Self, Refusal> {
         Ok(Self {
-            claim: Some(acquire::claim(shared, Intent::Reserve, growth)?),
+            claim: Some(acquire::claim(shared, Intent::Reserve, growth)?.1),
             shared: Cow::Borrowed(shared),
             is_named: false,
             is_reprioritised: false,

@@ -66,8 +66,7 @@ impl Pool {
     #[doc(alias = "start")]
     pub fn try_start<F: FnOnce() + Send + 'static>(&self, job: F) -> Result<(), StartError<F>> {
         match acquire::claim(&self.shared, Intent::Start, Growth::Allowed) {
-            Ok(claim) => {
-                let slot = self.shared.table.slot(claim.index());
+            Ok((slot, claim)) => {
                 slot.post(claim, Posting::Job, job::detached(job));
                 Ok(())
             }

@@ -120,8 +120,8 @@ impl<'scope> Scope<'scope, '_> {
     /// The job comes back, with the reason, if no worker can take it now.
     #[inline]
     pub fn try_start<F: FnOnce() + Send + 'scope>(&self, job: F) -> Result<(), StartError<F>> {
-        let claim = match acquire::claim(self.shared, Intent::Start, Growth::Allowed) {
-            Ok(claim) => claim,
+        let (slot, claim) = match acquire::claim(self.shared, Intent::Start, Growth::Allowed) {
+            Ok(claimed) => claimed,
             Err(refusal) => return Err(StartError::new(refusal, job)),
         };
         let tally = Arc::clone(&self.tally);
@@ -133,7 +133,7 @@ impl<'scope> Scope<'scope, '_> {
         // SAFETY: `run` consumes the job. The worker counts down only after that, `'scope` lasts
         // until the count is zero, and only the body or a job that is still counted can get here.
         let task = unsafe { Task::borrowing(job, run) };
-        self.shared.table.slot(claim.index()).post(claim, Posting::Job, task);
+        slot.post(claim, Posting::Job, task);
         Ok(())
     }
 

@@ -121,13 +121,15 @@ impl Policy {
         Self { spin: if cpus > 1 { spin } else { Spin::Never }, spare_cpus: cpus as isize - 1 }
     }
 
-    /// For a caller whose first choice of worker is awake but busy. Returns whether it came free.
+    /// For a caller whose first choice of worker is awake but busy.
     ///
     /// With a single spare CPU, a second worker would only queue behind that one. So the caller
     /// looks again for about as long as the call to wake one would take, whatever the worker does.
     #[inline]
-    pub(crate) fn linger(self, is_free: impl Fn() -> bool) -> bool {
-        self.spin != Spin::Never && self.spare_cpus == 1 && poll(LINGER, &is_free)
+    pub(crate) fn linger(self, is_free: impl Fn() -> bool) {
+        if self.spin != Spin::Never && self.spare_cpus == 1 {
+            poll(LINGER, &is_free);
+        }
     }
 
     /// For a thread that waits for a job. Returns whether `is_ready` came true.
@@ -138,7 +140,7 @@ impl Policy {
                 && CALLER_BACKOFF.with(|cell| {
                     let mut backoff = cell.get();
                     let is_late = |now| deadline.is_some_and(|deadline| now >= deadline);
-let caught = backoff.attempt(|| spin(&is_ready, is_late));
+                    let caught = backoff.attempt(|| spin(&is_ready, is_late));
                     cell.set(backoff);
                     caught
                 })

@@ -12,7 +12,6 @@ use crossbeam_utils::CachePadded;
 use crate::bitmap::Bitmap;
 use crate::gate::MAX_CAPACITY;
 use crate::slot::{Claim, Slot, Tenancy};
-use crate::spin;
 use crate::state::{Hint, Intent};
 use crate::sys::{AtomicUsize, OnceLock};
 
@@ -166,15 +165,10 @@ impl Table {
         }
     }
 
-    /// The warm path: one attempt on the lowest slot that may be idle.
+    /// The lowest slot that may be idle.
     #[inline]
-    pub(crate) fn claim_first(&self, intent: Intent, spin: spin::Policy) -> Option<Claim> {
-        let seat = self.hinted(|segment| &segment.idle, 0)?;
-        let claim = || seat.slot().claim_idle(seat.index(), intent);
-        match claim() {
-            Err(seen) if seen.is_running_hot() && spin.linger(|| seat.slot().peek().is_idle()) => claim().ok(),
-            outcome => outcome.ok(),
-        }
+    pub(crate) fn first_choice(&self) -> Option<Seat<'_>> {
+        self.hinted(|segment| &segment.idle, 0)
     }
 
     pub(crate) fn claim_idle(&self, scan: Scan, intent: Intent) -> Option<Claim> {

@@ -75,16 +75,20 @@ impl Table {
 
     /// `series` has each contestant's figures by round, ours first.
     fn print(&self, name: &str, series: &[(Kind, Vec<f64>)]) -> Row {
-        let row: Row = series.iter().map(|(kind, rounds)| (*kind, median(rounds.iter().copied()))).collect();
+        let row: Row =
+            series.iter().map(|(kind, rounds)| (*kind, median(rounds.iter().copied()))).collect();
         let cell = |column: &Kind| {
             let index = row.iter().position(|(kind, _)| kind == column)?;
             let figure = time(row[index].1);
             // Paired by round, because the host's speed changes between rounds.
-            let ratio = median(series[index].1.iter().zip(&series[0].1).map(|(theirs, ours)| theirs / ours));
+            let ratio = median(
+                series[index].1.iter().zip(&series[0].1).map(|(theirs, ours)| theirs / ours),
+            );
             let has_ratio = index > 0 && ratio.is_normal();
             Some(if has_ratio { format!("{figure} ({}x)", three_digits(ratio)) } else { figure })
         };
-        let cells: Vec<_> = self.columns.iter().map(|column| cell(column).unwrap_or_default()).collect();
+        let cells: Vec<_> =
+            self.columns.iter().map(|column| cell(column).unwrap_or_default()).collect();
         println!("| {name} | {} |", cells.join(" | "));
         row
     }
