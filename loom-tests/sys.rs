@@ -23,9 +23,9 @@ pub(crate) use atomic::{
     AtomicBool, AtomicIsize, AtomicU32, AtomicU64, AtomicUsize, futex_wait, futex_wake,
 };
 pub(crate) use channel::{Receiver, Sender, channel};
-pub(crate) use locks::{Label, Mutex, OnceLock, SwapCell};
+pub(crate) use locks::{Label, Mutex, OnceLock};
 pub(crate) use loom::cell::UnsafeCell;
-pub(crate) use loom::sync::atomic::fence;
+pub(crate) use loom::sync::atomic::{AtomicPtr, fence};
 pub(crate) use loom::thread::yield_now as spin_loop;
 pub(crate) use script::now;
 pub(crate) use thread::{Thread, ThreadHandle, current_thread, park, spawn};

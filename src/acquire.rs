@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::current::{self, Role};
 use crate::error::Refusal;
 use crate::shared::{Request, Shared, Unseated};
 use crate::slot::{Claim, Slot, Tenancy};
@@ -73,7 +74,7 @@ fn search(
         scan = Scan::Plain;
         sys::spin_loop();
     };
-    shared.release_quietly();
+    shared.release();
     Err(refusal)
 }
 
@@ -97,7 +98,9 @@ fn grow(shared: &Arc<Shared>, claim: Claim, tenancy: Tenancy) -> Result<Claim, R
 
 /// A thread inherits its creator's settings, so a caller that has other ones asks the keeper.
 fn create_thread(shared: &Arc<Shared>, index: usize) -> Result<Unseated, Refusal> {
-    if Inheritance::current() == shared.inheritance {
+    // The keeper gets here through a waker, and its settings can be changed from outside.
+    let is_keeper = matches!(current::role_in(shared.id), Some(Role::Keeper));
+    if is_keeper || Inheritance::current() == shared.inheritance {
         return worker::create(shared, index).map_err(Refusal::Spawn);
     }
     let (reply, replied) = sys::channel();

@@ -147,6 +147,9 @@ impl Builder {
 
     /// Runs on each new worker before its first job, with its slot index. A panic goes to the
     /// [handler](Self::panic_handler), and the worker carries on.
+    ///
+    /// The worker can be claimed meanwhile, and its job then waits for the hook. So the hook must not
+    /// wait for a job of the same pool.
     pub fn on_thread_start(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
         self.config.on_thread_start = Some(Arc::new(hook));
         self
@@ -169,7 +172,7 @@ impl Builder {
     /// default they are those of the building thread.
     ///
     /// CPUs that do not exist are ignored, but one must. On Windows they are counted within the
-    /// building thread's processor group. Apple's systems have no CPU sets, so `build` fails there.
+    /// building thread's processor group. macOS has no CPU sets, so `build` fails there.
     pub fn affinity(mut self, cpus: impl IntoIterator<Item = usize>) -> Self {
         self.affinity = Some(cpus.into_iter().take(MAX_CPUS + 1).collect());
         self

@@ -51,7 +51,8 @@ pub(crate) fn join_all(shared: &Shared, deadline: Deadline) -> Result<(), StillR
     });
     let mut jobs: Vec<_> = unfinished.collect();
     let _ = jobs.iter().all(|job| job.wait(shared, deadline));
-    jobs.retain(|job| !job.is_over());
+    // A job that has run may have been joined already, so it must not be reported as running.
+    jobs.retain(|job| !(job.is_over() || job.ledger.has_run(job.turn) && job.wait(shared, None)));
     if let Some(ledger) = own_ledger {
         ledger.leave_join();
     }
@@ -70,7 +71,7 @@ pub(crate) fn shutdown(shared: &Shared, deadline: Deadline) -> Result<(), StillR
     close(shared);
     // No slot can be claimed now, so all but those of unused permits are on their way to empty.
     let slots = shared.table.seats().map(Seat::slot);
-    let slots: Vec<&Slot> = slots.filter(|slot| !slot.peek().is_reserved()).collect();
+    let slots: Vec<&Slot> = slots.filter(|slot| !slot.observe().is_reserved()).collect();
     let jobs_left =
         || StillRunning::unless_none(slots.iter().filter(|slot| slot.peek().has_job()).count());
     if current::role_in(shared.id).is_some() {

@@ -8,11 +8,13 @@ use std::mem;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::panics;
-use crate::sys::{AtomicUsize, Mutex, SwapCell, ThreadHandle};
+use crate::swap_cell::SwapCell;
+use crate::sys::{AtomicUsize, Mutex, ThreadHandle};
 
 #[derive(Default)]
 pub(crate) struct Exits {
-    /// Workers that may have emptied their slots, and have not handed in their handles.
+    /// Workers that may have emptied their slots, and have not handed in their handles. They do that
+    /// after the stop hook, so that no leaver waits for another's hook.
     in_transit: AtomicUsize,
     last_retired: SwapCell<ThreadHandle>,
     at_closing: Mutex<Vec<ThreadHandle>>,
@@ -38,7 +40,7 @@ impl Exits {
 
     /// Returns the previous leaver, which the caller must join.
     pub(crate) fn hand_in_retired(&self, own: ThreadHandle) -> Option<ThreadHandle> {
-        self.last_retired.swap(Some(Box::new(own))).map(|previous| *previous)
+        self.last_retired.swap(Some(own))
     }
 
     pub(crate) fn hand_in_at_closing(&self, thread: ThreadHandle) {
@@ -49,7 +51,7 @@ impl Exits {
         let _joining = self.joining.lock();
         let threads = mem::take(&mut *self.at_closing.lock());
         threads.into_iter().for_each(join);
-        self.last_retired.swap(None).into_iter().for_each(|thread| join(*thread));
+        self.last_retired.swap(None).into_iter().for_each(join);
     }
 }
 

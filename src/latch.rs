@@ -30,16 +30,15 @@ impl Latch {
         self.word.fetch_add(ONE, Relaxed);
     }
 
-    /// May run a waker.
-    pub(crate) fn count_down(&self) {
+    /// Returns the waiter, if the caller must wake it.
+    #[must_use]
+    pub(crate) fn count_down(&self) -> Option<Waiter> {
         // ORDERING: Release pairs with `is_open` and `poll`; Acquire pairs with `poll`.
-        if self.word.fetch_sub(ONE, AcqRel) == ONE | WAITING {
-            // If the waiter holds the lock, it is in `poll` and has yet to read the count.
-            let waiter = self.waiter.try_lock().and_then(|mut waiter| waiter.take());
-            if let Some(waiter) = waiter {
-                waiter.wake();
-            }
+        if self.word.fetch_sub(ONE, AcqRel) != ONE | WAITING {
+            return None;
         }
+        // If the waiter holds the lock, it is in `poll` and has yet to read the count.
+        self.waiter.try_lock()?.take()
     }
 
     #[inline]

@@ -55,7 +55,7 @@ pub(crate) fn launch(plan: Plan) -> Result<Arc<Shared>, BuildError> {
                 let _ = report.send(Ok((Arc::clone(&shared), keeper::refill(&shared))));
                 // Nothing is left to free once `build` has returned.
                 drop(report);
-                shared.arriving.count_down();
+                shared.note_arrived();
                 keeper::run(&shared, requests);
             }
             Err(error) => drop(report.send(Err(error))),

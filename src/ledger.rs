@@ -1,20 +1,28 @@
-//! A slot's record of finished jobs, which `join_all` and `stats` read.
+//! A slot's record of its jobs, which `join_all` and `stats` read.
+//!
+//! A job has *run* once its user code is over, and is *finished* once its slot is free, its
+//! admission undone and its latch counted down. Only a few atomic steps lie between the two.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use crate::sys::AtomicU64;
 
-/// Someone sleeps until the next job is finished.
+/// In `finished`: someone sleeps until the next job is finished.
 const WATCHED: u64 = 1;
+/// In `finished`: a count of discarded workers that have yet to finish their last job. Their
+/// successors can overtake them, so meanwhile the count of jobs does not say which are finished.
+const STRAGGLER: u64 = 2;
+/// In `finished`: the count of jobs.
+const JOB: u64 = 1 << 11;
 
 /// `joins` counts entries into `join_all` in its high half, and calls still inside in its low half.
 const JOIN_ENTRY: u64 = 1 << 32;
 
 pub(crate) struct Ledger {
-    /// Twice the number of postings that are wholly over, plus `WATCHED`. The last thing that a
-    /// worker writes for a job.
     finished: AtomicU64,
-    /// Users' jobs that have run. Written before anyone can join them.
+    /// Jobs that have run, the pool's own chores included.
+    ran: AtomicU64,
+    /// Users' jobs that have run.
     completed: AtomicU64,
     joins: AtomicU64,
 }
@@ -23,57 +31,49 @@ pub(crate) struct Ledger {
 #[derive(Clone, Copy)]
 pub(crate) struct Turn(u64);
 
+impl Turn {
+    #[inline]
+    fn is_finished_in(self, finished: u64) -> bool {
+        finished / JOB >= self.0 && finished % JOB < STRAGGLER
+    }
+}
+
 /// The state of `joins` at one moment.
 #[derive(Clone, Copy)]
 pub(crate) struct JoinMark(u64);
 
 impl Ledger {
     pub(crate) fn new() -> Self {
-        Self { finished: AtomicU64::new(0), completed: AtomicU64::new(0), joins: AtomicU64::new(0) }
+        let [finished, ran, completed, joins] = [0; 4].map(AtomicU64::new);
+        Self { finished, ran, completed, joins }
     }
 
-    pub(crate) fn completed(&self) -> u64 {
-        self.completed.load(Relaxed)
-    }
+    // For the worker.
 
-    /// Only for the worker, while it still has the slot.
+    /// Only while it still has the slot, which makes it the only writer.
     #[inline]
-    pub(crate) fn count_completed(&self) {
-        self.completed.store(self.completed() + 1, Relaxed);
+    pub(crate) fn note_run(&self, is_chore: bool) {
+        self.ran.store(self.ran.load(Relaxed) + 1, Relaxed);
+        self.completed.store(self.completed() + u64::from(!is_chore), Relaxed);
     }
 
-    #[inline]
-    fn finished(&self) -> u64 {
-        // ORDERING: pairs with the Release in `finish`.
-        self.finished.load(Acquire) >> 1
+    /// Must come before a discarded worker empties its slot.
+    pub(crate) fn note_straggler(&self) {
+        self.finished.fetch_add(STRAGGLER, Relaxed);
     }
 
-    /// The last job posted, unless it is finished. `posted` reads the slot's wrapping count.
-    #[inline]
-    pub(crate) fn unfinished(&self, posted: impl FnOnce() -> u32) -> Option<Turn> {
-        let finished = self.finished();
-        let open = posted().wrapping_sub(finished as u32);
-        (open > 0).then(|| Turn(finished + u64::from(open)))
-    }
-
-    #[inline]
-    pub(crate) fn is_finished(&self, turn: Turn) -> bool {
-        self.finished() >= turn.0
-    }
-
-    /// As `is_finished`. If it is not, the next `finish` asks for the watchers to be woken.
-    pub(crate) fn watch(&self, turn: Turn) -> bool {
-        // ORDERING: both halves pair with `finish`. The Release lets the worker find the watcher
-        // in the wait list.
-        self.finished.fetch_or(WATCHED, AcqRel) >> 1 >= turn.0
-    }
-
-    /// Returns whether watchers must be woken. Every earlier turn must be finished.
+    /// Returns whether watchers must be woken.
     #[inline]
     #[must_use]
-    pub(crate) fn finish(&self, turn: Turn) -> bool {
-        // ORDERING: Release pairs with `finished` and `watch`; Acquire pairs with `watch`.
-        self.finished.swap(turn.0 << 1, AcqRel) & WATCHED != 0
+    pub(crate) fn finish(&self, is_straggler: bool) -> bool {
+        let change = if is_straggler { JOB - STRAGGLER } else { JOB };
+        // ORDERING: pairs with the Acquire in `load_finished` and `watch`.
+        let is_watched = self.finished.fetch_add(change, Release) & WATCHED != 0;
+        if is_watched {
+            // ORDERING: pairs with the Release in `watch`: whoever set the flag is in the wait list.
+            self.finished.fetch_and(!WATCHED, Acquire);
+        }
+        is_watched
     }
 
     pub(crate) fn enter_join(&self) {
@@ -84,6 +84,42 @@ impl Ledger {
         self.joins.fetch_sub(1, Relaxed);
     }
 
+    // For observers.
+
+    #[inline]
+    pub(crate) fn completed(&self) -> u64 {
+        self.completed.load(Relaxed)
+    }
+
+    #[inline]
+    fn load_finished(&self) -> u64 {
+        // ORDERING: pairs with the Release in `finish`.
+        self.finished.load(Acquire)
+    }
+
+    /// The last job posted, unless all are finished. `posted` reads the slot's wrapping count.
+    pub(crate) fn unfinished(&self, posted: impl FnOnce() -> u32) -> Option<Turn> {
+        let finished = self.load_finished() / JOB;
+        let open = posted().wrapping_sub(finished as u32);
+        (open > 0).then(|| Turn(finished + u64::from(open)))
+    }
+
+    pub(crate) fn has_run(&self, turn: Turn) -> bool {
+        self.ran.load(Relaxed) >= turn.0
+    }
+
+    /// Whether this job and every earlier one is finished.
+    #[inline]
+    pub(crate) fn is_finished(&self, turn: Turn) -> bool {
+        turn.is_finished_in(self.load_finished())
+    }
+
+    /// As `is_finished`. If not, the next `finish` asks for the watchers to be woken.
+    pub(crate) fn watch(&self, turn: Turn) -> bool {
+        // ORDERING: both halves pair with `finish`.
+        turn.is_finished_in(self.finished.fetch_or(WATCHED, AcqRel))
+    }
+
     pub(crate) fn join_mark(&self) -> JoinMark {
         JoinMark(self.joins.load(Relaxed))
     }
@@ -91,12 +127,5 @@ impl Ledger {
     /// Whether this slot's job has been inside `join_all` at any time since `mark`.
     pub(crate) fn has_joined_since(&self, mark: JoinMark) -> bool {
         mark.0 % JOIN_ENTRY != 0 || self.join_mark().0 != mark.0
-    }
-}
-
-impl Turn {
-    #[inline]
-    pub(crate) fn previous(self) -> Self {
-        Self(self.0 - 1)
     }
 }

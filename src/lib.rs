@@ -51,8 +51,11 @@
 //!
 //! # Limits
 //!
-//! A pool has up to [`MAX_CAPACITY`] workers and one more thread, the keeper. It does not survive
-//! `fork`. The crate builds for Linux, Android, Windows and Apple's systems.
+//! - A pool has up to [`MAX_CAPACITY`] workers and one more thread, the keeper.
+//! - It does not survive `fork`.
+//! - Wakers run on the pool's threads, after the worker is free again. A waker that blocks delays
+//!   that worker's next job, and one that waits for a job of the same pool can deadlock.
+//! - The crate is for Linux, macOS 11 and Windows 10 version 1703 (MSVC), or later.
 
 // What users hold.
 mod builder;
@@ -100,6 +103,7 @@ mod move_only;
 mod names;
 mod panics;
 mod parcel;
+mod swap_cell;
 #[cfg_attr(handoff_loom, path = "../loom-tests/sys.rs")]
 mod sys;
 

@@ -147,7 +147,7 @@ impl<'a> Permit<'a> {
             let claim = self.take_claim();
             let seat = self.shared.table.seat(claim.index());
             seat.hint_idle(seat.slot().unreserve(claim));
-            self.shared.release_quietly();
+            self.shared.release();
         }
     }
 }

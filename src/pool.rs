@@ -118,7 +118,8 @@ impl Pool {
     /// As [`reserve`](Self::reserve), for any async runtime. A poll blocks only to create a thread.
     ///
     /// The future is cancel-safe: it holds no worker until it is ready, and if it is dropped after
-    /// being woken, the next waiter is woken instead.
+    /// being woken, the next waiter is woken instead. One that is neither polled nor dropped keeps
+    /// its wake-up, and other waiters then sleep until the next worker is freed.
     ///
     /// # Errors
     ///

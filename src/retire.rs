@@ -4,7 +4,7 @@ use crate::shared::Shared;
 use crate::table::Seat;
 
 /// Retires the workers that have been idle for the idle time, highest first, down to the minimum.
-/// Returns how many.
+/// Returns how many. A worker that expired during the pass may go even if it has just run a job.
 pub(crate) fn pass(shared: &Shared) -> usize {
     let census = &shared.census;
     let now = shared.clock();

@@ -95,8 +95,11 @@ pub(crate) fn run<'env, R>(
     let tally = Arc::new(Tally { running: Latch::new(0), first_panic: Parcel::empty() });
     let scope = Scope { shared, tally, lifetimes: PhantomData };
     let outcome = panics::catch(|| body(&scope));
-    // Nothing between here and the end of the wait can unwind, and there is no guard to forget.
-    scope.tally.running.wait(shared.spin, None);
+    // There is no guard to forget. The wait panics only on a thread that std has already torn down,
+    // and to unwind then would free what the jobs borrow.
+    if panics::catch(|| scope.tally.running.wait(shared.spin, None)).is_err() {
+        std::process::abort();
+    }
     match (outcome, scope.tally.first_panic.close()) {
         (Ok(value), None) => value,
         (Ok(value), Some(payload)) => {
@@ -144,7 +147,7 @@ impl<'scope> Scope<'scope, '_> {
     #[inline]
     pub fn start_or_run<F: FnOnce() + Send + 'scope>(&self, job: F) {
         if let Err(refused) = self.try_start(job) {
-            self.tally.record(panics::catch(refused.into_job()));
+            self.tally.record(self.shared.panics.run_job(refused.into_job()));
         }
     }
 }

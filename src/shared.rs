@@ -18,6 +18,7 @@ use crate::sys::os::Inheritance;
 use crate::sys::{self, AtomicUsize, Sender};
 use crate::table::Table;
 use crate::wait_list::WaitList;
+use crate::waiter::Waiter;
 
 pub(crate) const DEFAULT_STACK_SIZE: usize = 2 << 20;
 /// A panic that prints a backtrace overflows 32 KiB.
@@ -115,17 +116,13 @@ impl Shared {
         sys::now().duration_since(self.built_at).as_nanos() as u64 + 1
     }
 
-    /// Undoes an admission. May run a waker.
-    #[inline]
-    pub(crate) fn release(&self) {
-        if self.gate.release() {
-            self.reservers.wake_one(&self.panics);
-        }
+    pub(crate) fn note_arrived(&self) {
+        self.arriving.count_down().into_iter().for_each(Waiter::wake);
     }
 
-    /// Undoes an admission on the warm path, leaving any wake-up to the keeper.
+    /// Undoes an unused admission. Wakers are user code, so any wake-up is left to the keeper.
     #[inline]
-    pub(crate) fn release_quietly(&self) {
+    pub(crate) fn release(&self) {
         // Closing has woken the waiters, and may have cost this call its one system call.
         if self.gate.release() && !self.gate.is_closed() {
             self.reservers.owe_one();

@@ -12,7 +12,7 @@ use crate::table::Seat;
 pub struct Stats {
     /// Jobs that a worker has run, those that panicked included.
     pub completed: u64,
-    /// Jobs that panicked on a worker, whoever got the panic.
+    /// Jobs that panicked, whoever got the panic. This alone counts a scoped job that ran inline.
     pub panicked: u64,
     /// Workers created.
     pub threads_started: u64,

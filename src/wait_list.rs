@@ -125,7 +125,7 @@ impl Place<'_> {
             }
             queue.waiters.insert(self.key, waiter)
         });
-        drop(replaced);
+        self.panics.contain(|| drop(replaced));
     }
 
     /// Returns whether this place was woken since it last entered. Calls `if_last`, under the lock,
@@ -141,6 +141,8 @@ impl Place<'_> {
             }
             waiter
         });
-        waiter.is_none()
+        let was_woken = waiter.is_none();
+        self.panics.contain(|| drop(waiter));
+        was_woken
     }
 }

@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::current::{self, Role};
 use crate::job::Signal;
-use crate::ledger::Turn;
 use crate::names::{self, ThreadName};
 use crate::shared::{Hook, Shared, Unseated};
 use crate::slot::{Ran, Tenancy};
@@ -14,6 +13,7 @@ use crate::spin::{self, Backoff};
 use crate::state::{Order, Snapshot};
 use crate::sys::{self, ThreadHandle};
 use crate::table::Seat;
+use crate::waiter::Waiter;
 use crate::{exits, priority, retire};
 
 /// Creates a thread for slot `index`, with the calling thread's settings.
@@ -57,19 +57,13 @@ struct Worker<'a> {
     name: String,
 }
 
-/// What is left to do for a job once its slot is free.
-struct Conclusion {
-    turn: Turn,
-    signal: Signal,
-}
-
 impl Worker<'_> {
     fn arrive(&self) {
         current::set_role(self.shared.id, Role::Worker(self.seat.index()));
         self.shared.inheritance.adopt();
         names::show(&self.name);
         self.run_hook(self.shared.config.on_thread_start.as_ref());
-        self.shared.arriving.count_down();
+        self.shared.note_arrived();
     }
 
     fn run_hook(&self, hook: Option<&Hook>) {
@@ -81,38 +75,36 @@ impl Worker<'_> {
     fn work(&self, thread: ThreadHandle, mut tenancy: Tenancy) {
         let (shared, slot) = (self.shared, self.seat.slot());
         let mut backoff = Backoff::WARY;
-        let (last_word, last_job) = loop {
+        let last_word = loop {
             let (order, word) = self.next_order(&mut backoff);
             match order {
                 Order::Run => {
-                    let (ran, conclusion) = self.run_job(tenancy, word);
+                    let (ran, signal) = self.run_job(tenancy, word);
                     if priority::restore().is_err() {
-                        shared.census.strike_off();
-                        shared.exits.begin_transit();
-                        break (slot.finish_and_leave(ran), Some(conclusion));
+                        break self.discard(ran, signal);
                     }
                     let hint;
                     (tenancy, hint) = slot.finish(ran);
                     self.seat.hint_idle(hint);
-                    self.conclude(conclusion);
+                    self.conclude(signal, false);
                 }
                 Order::RunErrand => {
                     let (ran, signal) = self.run_task(tenancy, word);
                     tenancy = slot.finish_errand(ran);
-                    self.send(signal);
+                    self.wake(count_down(&signal), signal);
                 }
                 Order::Retire => retire::at_closing(shared, self.seat),
                 Order::Leave => {
                     shared.exits.begin_transit();
                     match slot.leave(tenancy) {
-                        Ok(word) => break (word, None),
+                        Ok(word) => break self.note_left(word),
                         Err(kept) => tenancy = kept,
                     }
                     self.end_transit();
                 }
             }
         };
-        self.depart(thread, last_word, last_job);
+        self.depart(thread, last_word);
     }
 
     #[inline]
@@ -140,7 +132,7 @@ impl Worker<'_> {
 
     /// Runs all of a job's user code.
     #[inline]
-    fn run_job(&self, tenancy: Tenancy, word: Snapshot) -> (Ran, Conclusion) {
+    fn run_job(&self, tenancy: Tenancy, word: Snapshot) -> (Ran, Signal) {
         let (panics, slot) = (&self.shared.panics, self.seat.slot());
         if word.is_named() {
             // The name was set before the posting, so that is what has to be seen first.
@@ -152,33 +144,53 @@ impl Worker<'_> {
             names::show(&self.name);
             panics.contain(|| slot.job_name.set(None));
         }
-        if !word.is_chore() {
-            slot.ledger.count_completed();
-        }
-        let turn = slot.ledger.unfinished(|| slot.posted()).expect("this job");
-        (ran, Conclusion { turn, signal })
+        slot.ledger.note_run(word.is_chore());
+        (ran, signal)
     }
 
-    /// Whoever joins the job finds its slot free and its admission undone.
+    /// Follows the freeing of the slot, so whoever joins the job can claim it. The wake-ups come
+    /// last: they run user code, and the woken thread may take our CPU.
     #[inline]
-    fn conclude(&self, Conclusion { turn, signal }: Conclusion) {
-        let (shared, ledger) = (self.shared, &self.seat.slot().ledger);
-        shared.release();
-        self.send(signal);
-        if !ledger.is_finished(turn.previous()) {
-            // A discarded worker empties its slot before it concludes, and we overtook it.
-            shared.watchers.wait_until(&shared.panics, None, || ledger.watch(turn.previous()));
+    fn conclude(&self, signal: Signal, is_discarded: bool) {
+        let shared = self.shared;
+        let has_reserver = shared.gate.release();
+        let joiner = count_down(&signal);
+        let has_watchers = self.seat.slot().ledger.finish(is_discarded);
+        if is_discarded {
+            shared.keeper.ring();
         }
-        if ledger.finish(turn) {
+        self.wake(joiner, signal);
+        if has_reserver {
+            shared.reservers.wake_one(&shared.panics);
+        }
+        if has_watchers {
             shared.watchers.wake_all(&shared.panics);
         }
     }
 
+    /// Dropping the signal may drop a waker, which is user code too.
     #[inline]
-    fn send(&self, signal: Signal) {
-        if let Some(completion) = signal {
-            self.shared.panics.contain(move || completion.latch().count_down());
-        }
+    fn wake(&self, joiner: Option<Waiter>, signal: Signal) {
+        self.shared.panics.contain(|| joiner.into_iter().for_each(Waiter::wake));
+        self.shared.panics.contain(|| drop(signal));
+    }
+
+    /// Ends a job and leaves at once, because this thread is stuck with the job's priority.
+    #[cold]
+    fn discard(&self, ran: Ran, signal: Signal) -> Snapshot {
+        let slot = self.seat.slot();
+        self.shared.census.strike_off();
+        self.shared.exits.begin_transit();
+        slot.ledger.note_straggler();
+        let last_word = self.note_left(slot.finish_and_leave(ran));
+        self.conclude(signal, true);
+        last_word
+    }
+
+    fn note_left(&self, last_word: Snapshot) -> Snapshot {
+        self.seat.hint_vacant();
+        self.shared.census.threads_retired.fetch_add(1, Relaxed);
+        last_word
     }
 
     fn end_transit(&self) {
@@ -186,15 +198,10 @@ impl Worker<'_> {
         self.shared.watchers.wake_all(&self.shared.panics);
     }
 
-    /// The slot is empty by now. `last_job` is that of a worker that is being discarded.
-    fn depart(&self, thread: ThreadHandle, last_word: Snapshot, last_job: Option<Conclusion>) {
+    fn depart(&self, thread: ThreadHandle, last_word: Snapshot) {
         let shared = self.shared;
-        self.seat.hint_vacant();
-        shared.census.threads_retired.fetch_add(1, Relaxed);
-        if let Some(conclusion) = last_job {
-            self.conclude(conclusion);
-            shared.keeper.ring();
-        }
+        current::set_role(shared.id, Role::Leaver(self.seat.index()));
+        self.run_hook(shared.config.on_thread_stop.as_ref());
         let previous = if last_word.is_closed() {
             shared.exits.hand_in_at_closing(thread);
             None
@@ -202,8 +209,11 @@ impl Worker<'_> {
             shared.exits.hand_in_retired(thread)
         };
         self.end_transit();
-        current::set_role(shared.id, Role::Leaver(self.seat.index()));
-        self.run_hook(shared.config.on_thread_stop.as_ref());
         previous.into_iter().for_each(exits::join);
     }
+}
+
+#[inline]
+fn count_down(signal: &Signal) -> Option<Waiter> {
+    signal.as_ref()?.latch().count_down()
 }

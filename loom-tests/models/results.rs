@@ -43,7 +43,9 @@ fn a_joined_handles_slot_is_free() {
             pool.try_reserve().unwrap().spawn(move || capture.1.bump()).join().unwrap();
             assert_eq!((data.get(), pool.stats().completed), (2, 1));
             drop(pool.try_reserve_idle().unwrap());
-            script::with(|script| script.parks > 0)
+            let slept = script::with(|script| script.parks > 0);
+            assert_eq!(pool.join_all_timeout(Duration::ZERO), Ok(()));
+            slept
         });
         finish(&pool);
         slept

@@ -101,6 +101,7 @@ fn a_cancelled_waiter() {
             drop(first);
             pool.join_all();
         });
+        settle();
         assert!(woken[1].0.load(Relaxed), "the second waiter is stranded");
         assert!(second.poll(&mut Context::from_waker(&wakers[1])).is_ready());
         finish(&pool);

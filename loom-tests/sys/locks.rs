@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::{Deref, DerefMut};
 use std::sync as real;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::atomic::Site;
 use super::{AtomicBool, UnsafeCell};
@@ -77,24 +77,6 @@ impl<T> OnceLock<T> {
         let result = self.value.set(value);
         self.is_set.store(true, Release);
         result
-    }
-}
-
-pub(crate) struct SwapCell<T> {
-    order: loom::sync::atomic::AtomicBool,
-    value: real::Mutex<Option<Box<T>>>,
-}
-
-impl<T> Default for SwapCell<T> {
-    fn default() -> Self {
-        Self { order: Default::default(), value: real::Mutex::new(None) }
-    }
-}
-
-impl<T> SwapCell<T> {
-    pub(crate) fn swap(&self, value: Option<Box<T>>) -> Option<Box<T>> {
-        self.order.swap(true, AcqRel);
-        std::mem::replace(&mut self.value.lock().unwrap(), value)
     }
 }
 

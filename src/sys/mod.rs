@@ -2,8 +2,8 @@
 //! a thread, the futex or the clock.
 
 mod label;
-#[cfg_attr(any(target_os = "linux", target_os = "android"), path = "linux.rs")]
-#[cfg_attr(target_vendor = "apple", path = "apple.rs")]
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 pub(crate) mod os;
 #[cfg(unix)]
@@ -18,9 +18,9 @@ pub(crate) use label::Label;
 pub(crate) use std::hint::spin_loop;
 pub(crate) use std::sync::OnceLock;
 pub(crate) use std::sync::atomic::{
-    AtomicBool, AtomicIsize, AtomicU32, AtomicU64, AtomicUsize, fence,
+    AtomicBool, AtomicIsize, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
 };
-pub(crate) use std::sync::mpsc::{Receiver, Sender, channel};
+pub(crate) use std::sync::mpsc::{Receiver, SyncSender as Sender};
 pub(crate) use std::thread::{Thread, current as current_thread};
 pub(crate) use std::thread_local;
 
@@ -53,10 +53,20 @@ pub(crate) fn spawn(
     stack_size: usize,
     body: impl FnOnce() + Send + 'static,
 ) -> io::Result<ThreadHandle> {
-    // Rounding a size near `usize::MAX` up to a page overflows. No system grants this much either.
-    let stack_size = stack_size.min(usize::MAX / 2);
+    // No system grants this much, and some make std panic if it is asked for.
+    if stack_size > usize::MAX / 4 {
+        return Err(io::ErrorKind::OutOfMemory.into());
+    }
     let builder = thread::Builder::new().name(name).stack_size(stack_size);
-    builder.spawn(body)
+    // Rust 1.85 panics if the calling thread is exiting, and that must not cost the claimed slot.
+    crate::panics::catch(|| builder.spawn(body))
+        .unwrap_or_else(|_| Err(io::ErrorKind::Other.into()))
+}
+
+/// Bounded, because up to Rust 1.86 the unbounded kind can free twice if two first sends race with
+/// the receiver's drop. Only the keeper's channel ever carries a second message.
+pub(crate) fn channel<T>() -> (Sender<T>, Receiver<T>) {
+    std::sync::mpsc::sync_channel(4)
 }
 
 /// A mutex without poisoning: no user code runs under any of ours.
@@ -72,9 +82,6 @@ impl<T> Mutex<T> {
         self.0.try_lock().ok()
     }
 }
-
-/// An optional box that is exchanged in one atomic step.
-pub(crate) type SwapCell<T> = crossbeam_utils::atomic::AtomicCell<Option<Box<T>>>;
 
 /// `UnsafeCell` with loom's interface, which makes the extent of each access explicit.
 #[repr(transparent)]

@@ -96,7 +96,7 @@ fn a_handles_waker_panics() {
     assert!(Pin::new(&mut handle).poll(&mut Context::from_waker(&waker)).is_pending());
     gate.open();
     assert_whole(&pool);
-    assert_eq!((reports.try_recv(), handle.join().is_ok()), (Ok("waker"), true));
+    assert_eq!((reports.recv_timeout(PATIENCE), handle.join().is_ok()), (Ok("waker"), true));
 }
 
 #[test]
@@ -121,6 +121,33 @@ fn a_waiters_waker_panics_on_a_worker_on_the_keeper_and_in_close() {
 }
 
 #[test]
+fn a_wakers_destructor_panics() {
+    let (pool, reports) = with_handler(builder(1, 1));
+    let (held, capture) = (pool.try_reserve().unwrap(), Mutex::new(bomb("waker")));
+    let waiter = Pending::new(&pool, &waker(move || _ = &capture));
+    drop((waiter, held));
+    assert_eq!(reports.try_recv(), Ok("waker"));
+    assert_whole(&pool);
+}
+
+#[test]
+fn a_stuck_stop_hook_does_not_keep_later_leavers_alive() {
+    let (gate, exited) = (Gate::default(), Count::default());
+    let first = Mutex::new(Some(gate.job()));
+    let hook = move |_| {
+        let wait = first.lock().unwrap().take();
+        wait.into_iter().for_each(|wait| wait());
+    };
+    let pool = builder(0, 1).idle_time(Duration::ZERO).on_thread_stop(hook).build().unwrap();
+    run(&pool, || ());
+    eventually(|| gate.arrived.get() == 1);
+    let on_exit = exited.on_drop();
+    run(&pool, || on_exit.leave_on_this_thread());
+    eventually(|| exited.get() == 1);
+    gate.open();
+}
+
+#[test]
 fn a_waker_drops_the_future_that_it_wakes() {
     static POOL: std::sync::LazyLock<handoff_pool::Pool> = std::sync::LazyLock::new(|| pool(1, 1));
     let (task, woken) = (Arc::new(Mutex::new(None)), Count::default());
@@ -139,7 +166,11 @@ fn a_waker_drops_the_future_that_it_wakes() {
 fn a_job_that_waits_in_its_start_hook_holds_up_no_other() {
     let gate = Gate::default();
     let hook = gate.clone();
-    let slow_for_slot_1 = move |slot| (slot == 1).then(|| hook.wait()).unwrap_or_default();
+    let slow_for_slot_1 = move |slot| {
+        if slot == 1 {
+            hook.wait()
+        }
+    };
     let pool = builder(1, 3).on_thread_start(slow_for_slot_1).build().unwrap();
     let _held = pool.try_reserve().unwrap();
     let delayed = pool.try_reserve().unwrap().spawn(|| 1);

@@ -113,7 +113,9 @@ fn follow(mut model: Model, calls: Vec<Call>) {
                     let wait = gate.job();
                     let job = move || {
                         wait();
-                        panics.then(|| fail(())).unwrap_or_default()
+                        if panics {
+                            fail(());
+                        }
                     };
                     Job(gate, Some(permit.spawn(job)), panics)
                 }))

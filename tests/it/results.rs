@@ -17,6 +17,7 @@ fn a_joined_handles_worker_is_never_refused() {
         };
         assert_eq!(run(&pool, job), round);
         assert_eq!((dropped.get(), pool.stats().completed), (round, round as u64));
+        assert_eq!(pool.join_all_timeout(Duration::ZERO), Ok(()));
     }
 }
 
@@ -83,7 +84,7 @@ fn an_awaited_handle_wakes_its_newest_waker() {
         |count: &Count| Pin::new(&mut handle).poll(&mut Context::from_waker(&count.waker()));
     assert!(poll(&old).is_pending() && poll(&new).is_pending());
     gate.open();
-    pool.join_all();
-    assert_eq!((old.get(), new.get()), (0, 1));
+    eventually(|| new.get() == 1);
+    assert_eq!(old.get(), 0);
     assert!(matches!(poll(&new), Poll::Ready(Ok(()))));
 }

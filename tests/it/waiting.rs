@@ -36,7 +36,8 @@ impl<'a> Pending<'a> {
 /// Checks that `event` wakes each kind of waiter on a full pool, and what the waiter then gets.
 fn wakes_a_waiter(expected: &str, event: for<'a> fn(&'a Pool, Permit<'a>) -> Option<Permit<'a>>) {
     let describe = |outcome: Result<Permit<'_>, Refusal>| format!("{:?}", outcome.map(drop));
-    let blocking: [fn(&Pool) -> Result<Permit<'_>, Refusal>; 3] = [
+    type Wait = fn(&Pool) -> Result<Permit<'_>, Refusal>;
+    let blocking: [Wait; 3] = [
         Pool::reserve,
         |pool| pool.reserve_timeout(PATIENCE),
         |pool| pool.reserve_timeout(Duration::MAX),
@@ -94,7 +95,7 @@ fn a_future_dropped_after_its_wake_up_passes_it_on() {
     let held = pool.try_reserve().unwrap();
     let [first, second, third] = woken.each_ref().map(|woken| Pending::new(&pool, &woken.waker()));
     held.start(|| ());
-    pool.join_all();
+    eventually(|| woken[0].get() == 1);
     assert_eq!(woken.each_ref().map(Count::get), [1, 0, 0]);
     drop(second);
     drop(first);
@@ -109,7 +110,7 @@ fn an_overtaken_waiter_keeps_its_rank_and_its_newest_waker() {
     let mut first = Pending::new(&pool, &old.waker());
     let _second = Pending::new(&pool, &behind.waker());
     held.start(|| ());
-    pool.join_all();
+    eventually(|| old.get() == 1);
     let overtaker = pool.try_reserve().unwrap();
     assert!(first.poll(&new.waker()).is_pending());
     drop(overtaker);

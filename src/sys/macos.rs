@@ -1,4 +1,4 @@
-//! The calling thread's name and priority on Apple's systems, which have no CPU sets.
+//! The calling thread's name and priority on macOS, which has no CPU sets.
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, c_int};
