@@ -120,6 +120,11 @@ impl Gate {
         self.exit.fetch_or(WAITING, Release);
     }
 
+    #[inline]
+    pub(crate) fn has_waiters(&self) -> bool {
+        self.exit.load(Relaxed) & WAITING != 0
+    }
+
     pub(crate) fn unflag_waiting(&self) {
         self.exit.fetch_and(!WAITING, Relaxed);
     }

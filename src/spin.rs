@@ -153,6 +153,7 @@ impl Policy {
         index: usize,
         hot: &HotSeat,
         backoff: &mut Backoff,
+        has_waiters: impl Fn() -> bool,
         is_ready: impl Fn() -> bool,
     ) {
         if self.spin == Spin::Never || self.spin == Spin::Always && hot.hold(index, &is_ready) {
@@ -160,7 +161,9 @@ impl Policy {
         }
         backoff.attempt(|| {
             let others = SPINNING.fetch_add(1, Relaxed);
-            let is_crowded = |_| others + WAKING.load(Relaxed).max(0) >= self.spare_cpus;
+            // A waiting caller is woken by each job's end, and needs a CPU as a woken worker does.
+            let waking = || WAKING.load(Relaxed).max(0) + isize::from(has_waiters());
+            let is_crowded = |_| others + waking() >= self.spare_cpus;
             let caught = spin(&is_ready, is_crowded);
             SPINNING.fetch_sub(1, Relaxed);
             caught

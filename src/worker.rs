@@ -111,7 +111,13 @@ impl Worker<'_> {
     fn next_order(&self, backoff: &mut Backoff) -> (Order, Snapshot) {
         let (shared, slot) = (self.shared, self.seat.slot());
         let has_order = || slot.peek().order().is_some();
-        shared.spin.spin_as_worker(self.seat.index(), &shared.hot_seat, backoff, has_order);
+        shared.spin.spin_as_worker(
+            self.seat.index(),
+            &shared.hot_seat,
+            backoff,
+            || shared.gate.has_waiters(),
+            has_order,
+        );
         loop {
             let word = slot.peek();
             if let Some(order) = word.order() {

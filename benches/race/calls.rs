@@ -6,6 +6,8 @@ use std::task::{Poll, Wake, Waker};
 use std::time::Duration;
 use std::{future, thread};
 
+use handoff_pool::Pool;
+
 use crate::field::contestant::{Contestant, Kind};
 use crate::field::rates::{job, time_callers, wait_for};
 use crate::field::work_for;
@@ -28,28 +30,38 @@ pub fn results(pool: &Contestant, jobs: u64) -> Duration {
     })
 }
 
-/// A scope of two jobs. With `one_inline` the caller runs the second itself.
-pub fn scopes(pool: &Contestant, length: Duration, one_inline: bool, scopes: u64) -> Duration {
+/// Scopes that each hand over `jobs` jobs. With `helps`, the caller then runs one more itself.
+pub fn scopes(
+    pool: &Contestant,
+    jobs: usize,
+    length: Duration,
+    helps: bool,
+    scopes: u64,
+) -> Duration {
     let job = || work_for(length);
+    let in_rayon = |scope: &rayon::Scope<'_>| {
+        (0..jobs).for_each(|_| scope.spawn(move |_| work_for(length)));
+        helps.then(job);
+    };
     time_callers(1, scopes, |_, scopes| {
         for _ in 0..scopes {
             match pool {
                 Contestant::Handoff(pool) => pool.scope(|scope| {
-                    scope.start_or_run(job);
-                    if one_inline { job() } else { scope.start_or_run(job) }
+                    (0..jobs).for_each(|_| scope.start_or_run(job));
+                    helps.then(job);
                 }),
-                Contestant::Rayon(pool) if one_inline => pool.in_place_scope(|scope| {
-                    scope.spawn(|_| job());
-                    job();
-                }),
-                Contestant::Rayon(pool) => pool.scope(|scope| {
-                    scope.spawn(|_| job());
-                    scope.spawn(|_| job());
-                }),
+                Contestant::Rayon(pool) if helps => pool.in_place_scope(in_rayon),
+                Contestant::Rayon(pool) => pool.scope(in_rayon),
                 _ => unreachable!(),
             }
         }
     })
+}
+
+/// Repeats `call` on this crate's pool alone.
+pub fn repeat(pool: &Contestant, calls: u64, call: impl Fn(&Pool) + Sync) -> Duration {
+    let Contestant::Handoff(pool) = pool else { unreachable!() };
+    time_callers(1, calls, |_, calls| (0..calls).for_each(|_| call(pool)))
 }
 
 /// Every start needs a new thread.

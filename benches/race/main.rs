@@ -15,6 +15,7 @@ use std::time::Duration;
 use field::contestant::Contestant;
 use field::contestant::Kind::{self, *};
 use field::{os, rates};
+use handoff_pool::{Pool, Priority};
 use latency::{Latencies, beside_hogs, dispatch};
 use table::{Table, time};
 
@@ -140,11 +141,14 @@ fn throughput(table: &mut Table) {
         10_000,
         |kind, jobs| calls::results(&warm(kind), jobs),
     );
-    for (name, one_inline) in
-        [("Scope of two 1 µs jobs", false), ("Scope, one of the two inline", true)]
-    {
-        table.rate(name, &[Handoff, Rayon1, Rayon4], 10_000, |kind, scopes| {
-            calls::scopes(&warm(kind), US, one_inline, scopes)
+    for (name, jobs, length, helps) in [
+        ("Scope of two 1 µs jobs", 2, US, false),
+        ("Scope of two 1 µs jobs, one inline", 1, US, true),
+        ("Scope of two 20 µs jobs", 2, 20 * US, false),
+        ("Scope of four 20 µs jobs", 4, 20 * US, false),
+    ] {
+        table.rate(name, &[Handoff, Rayon1, Rayon4], 3000, |kind, scopes| {
+            calls::scopes(&warm(kind), jobs, length, helps, scopes)
         });
     }
     table.section("Growth", &[Handoff, Mutex, ThreadSpawn]);
@@ -157,6 +161,28 @@ fn throughput(table: &mut Table) {
             [seen.p50(), seen.call_p50()]
         },
     );
+}
+
+fn other_calls(table: &mut Table) {
+    table.section("Other calls", &[Handoff]);
+    let time = |name, calls, call: &(dyn Fn(&Pool) + Sync)| {
+        table.rate(name, &[Handoff], calls, |kind, calls| calls::repeat(&warm(kind), calls, call));
+    };
+    time("Reserve, and drop the permit", 100_000, &|pool| drop(pool.try_reserve_idle().unwrap()));
+    time("Start and join_all", 20_000, &|pool| {
+        pool.try_start(|| ()).unwrap();
+        pool.join_all();
+    });
+    let tokio = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    time("Reserve, spawn and await on tokio", 5000, &|pool| {
+        tokio.block_on(async { pool.reserve_async().await.unwrap().spawn(|| ()).await.unwrap() });
+    });
+    time("Set a priority, spawn and join", 2000, &|pool| {
+        let mut permit = pool.reserve().unwrap();
+        permit.set_priority(Priority::Low).unwrap();
+        permit.spawn(|| ()).join().unwrap();
+    });
+    time("Build a default pool and drop it", 200, &|_| drop(Pool::builder().build().unwrap()));
 }
 
 fn cliffs(table: &mut Table) {
@@ -239,7 +265,7 @@ fn cliffs(table: &mut Table) {
 
 fn main() {
     let mut table = Table::from_args();
-    for section in [latencies, throughput, cliffs, sweep] {
+    for section in [latencies, throughput, other_calls, cliffs, sweep] {
         section(&mut table);
     }
 }
