@@ -1,7 +1,16 @@
 //! Single parts. In a whole pool, a neighbour's ordering can stand in for a missing one of theirs.
 
+use std::task::{Wake, Waker};
+
 use super::*;
+use crate::bell::Bell;
 use crate::gate::Gate;
+use crate::panics::Panics;
+use crate::parcel::Parcel;
+use crate::swap_cell::SwapCell;
+use crate::sys::AtomicBool;
+use crate::wait_list::WaitList;
+use crate::waiter::Waiter;
 
 /// Whoever is admitted sees the work of the one whose place it took. The outcome is who got in.
 #[test]
@@ -17,5 +26,128 @@ fn the_gate_orders_its_users() {
             is_admitted
         };
         race(&shared, enter, enter)
+    });
+}
+
+/// Two callers never fill a gate of two, however one's view of the two words lags. The outcome is
+/// how many were in use after our admission.
+#[test]
+fn the_gate_never_refuses_falsely() {
+    check([1, 2], || {
+        let come_and_go = |gate: &Gate| {
+            for _ in 0..2 {
+                gate.admit().unwrap();
+                assert!(!gate.release());
+            }
+        };
+        let come = |gate: &Gate| {
+            gate.admit().unwrap();
+            gate.occupancy().used
+        };
+        race(&Arc::new(Gate::new(2)), come_and_go, come).1
+    });
+}
+
+/// A caller can get in on a release that only another caller has read. The outcome is whether it
+/// got in.
+#[test]
+fn the_gate_passes_on_what_it_remembers() {
+    check([false, true], || {
+        let shared = Arc::new((Gate::new(1), Data::default()));
+        shared.0.admit().unwrap();
+        let leave_and_return = |(gate, data): &(Gate, Data)| {
+            data.bump();
+            assert!(!gate.release());
+            let _ = gate.admit();
+        };
+        let enter = |(gate, data): &(Gate, Data)| gate.admit().map(|()| data.bump()).is_ok();
+        race(&shared, leave_and_return, enter).1
+    });
+}
+
+/// Notes that it was woken, and reads what the notifier wrote first.
+struct Reader(Data, std::sync::atomic::AtomicBool);
+
+impl Wake for Reader {
+    fn wake(self: Arc<Self>) {
+        self.1.store(self.0.get() == 1, Relaxed);
+    }
+}
+
+/// A second waiter holds the lock while the first is to be woken. The outcome is whether the holder
+/// was left to do it.
+fn a_notifier_against_a_holder(notify: fn(&WaitList, &Panics)) {
+    check([false, true], move || {
+        let shared = Arc::new((WaitList::default(), Panics::new(None)));
+        let reader = Arc::new(Reader(Data::default(), false.into()));
+        let mut first = shared.0.place(&shared.1);
+        first.enter(Waiter::Task(Arc::clone(&reader).into()));
+        let hold = |(list, panics): &(WaitList, Panics)| {
+            list.place(panics).enter(Waiter::Task(Waker::noop().clone()));
+        };
+        let ((), was_left) = race(&shared, hold, |(list, panics)| {
+            reader.0.bump();
+            notify(list, panics);
+            !reader.1.load(Relaxed)
+        });
+        assert!(reader.1.load(Relaxed), "the wake-up is lost");
+        was_left
+    });
+}
+
+#[test]
+fn one_wake_up_against_a_lock_holder() {
+    a_notifier_against_a_holder(WaitList::wake_one);
+}
+
+#[test]
+fn all_wake_ups_against_a_lock_holder() {
+    a_notifier_against_a_holder(WaitList::wake_all);
+}
+
+/// The outcome is whether the receiver got the value.
+#[test]
+fn a_parcel_goes_to_one_side() {
+    check([false, true], || {
+        let (returned, received) =
+            race(&Arc::new(Parcel::empty()), |parcel| parcel.put(7), Parcel::close);
+        assert_eq!(returned.xor(received), Some(7));
+        received.is_some()
+    });
+}
+
+/// The outcome is whether we came second.
+#[test]
+fn a_swap_cell_hands_over_whole_values() {
+    check([false, true], || {
+        let swap = |cell: &SwapCell<Data>| {
+            let own = Data::default();
+            own.bump();
+            cell.swap(Some(own)).map(|other| assert_eq!(other.get(), 1)).is_some()
+        };
+        let (theirs, ours) = race(&Arc::default(), swap, swap);
+        assert_ne!(theirs, ours);
+        ours
+    });
+}
+
+/// A second ring finds the bell already rung, and wakes nobody. The outcome is how many waits it
+/// took to see the reason for it.
+#[test]
+fn the_bell_shows_why_it_rang() {
+    check([1, 2], || {
+        let shared = Arc::new((Bell::for_this_thread(), AtomicBool::new(false)));
+        shared.0.ring();
+        let ring = |(bell, reason): &(Bell, AtomicBool)| {
+            reason.store(true, Relaxed);
+            bell.ring();
+        };
+        let ((), waits) = race(&shared, ring, |(bell, reason)| {
+            (1..).find(|_| {
+                bell.wait(None);
+                reason.load(Relaxed)
+            })
+        });
+        waits.unwrap()
     });
 }
