@@ -39,7 +39,7 @@ const NOBODY: usize = usize::MAX;
 
 // CPUs belong to the process, not to a pool, so these two count across all pools.
 
-/// Workers that are spinning adaptively.
+/// Workers that are spinning.
 static SPINNING: CachePadded<AtomicIsize> = CachePadded::new(AtomicIsize::new(0));
 /// Workers that were woken for a job and are not running yet. Briefly negative if one is quick.
 static WAKING: CachePadded<AtomicIsize> = CachePadded::new(AtomicIsize::new(0));

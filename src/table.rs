@@ -141,14 +141,10 @@ impl Table {
         self.seat(index).slot()
     }
 
-    fn seats_below(&self, end: usize) -> impl DoubleEndedIterator<Item = Seat<'_>> {
-        (0..end).map(|index| self.seat(index))
-    }
-
     /// Every slot that has ever been used.
     pub(crate) fn seats(&self) -> impl DoubleEndedIterator<Item = Seat<'_>> {
         // ORDERING: pairs with `claim_vacant`, whose claimer has seen the slot's segment.
-        self.seats_below(self.reach.load(Acquire) & !SEALED)
+        (0..self.reach.load(Acquire) & !SEALED).map(|index| self.seat(index))
     }
 
     /// The first seat from `start` on that `bitmap` hints at.

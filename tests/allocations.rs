@@ -7,7 +7,6 @@ mod support;
 use std::alloc::System;
 use std::hint::black_box;
 use std::thread;
-use std::time::Duration;
 
 use handoff_pool::*;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
@@ -110,7 +109,7 @@ fn growing_and_retiring_leaves_nothing_behind() {
         ]
     }
     in_own_process(|| {
-        let pool = builder(0, 1).idle_time(Duration::ZERO).build().unwrap();
+        let pool = builder(0, 1).idle_time(std::time::Duration::ZERO).build().unwrap();
         let cycle = |_| {
             let retired = pool.stats().threads_retired;
             pool.try_reserve().unwrap().name("cycle".to_owned()).spawn(|| ()).join().unwrap();
