@@ -55,6 +55,21 @@ fn a_name_against_the_job_before() {
     });
 }
 
+/// With room at the gate, only the state word orders two uses of the job cell. The outcome is the
+/// second job's slot.
+#[test]
+fn a_slot_reused_before_its_release() {
+    check([Some(0), Some(1)], || {
+        let pool = pool(2, 2, 2);
+        let second = explore(|| {
+            pool.try_start(|| ()).unwrap();
+            pool.try_reserve().unwrap().spawn(current_slot)
+        });
+        finish(&pool);
+        second.join().unwrap()
+    });
+}
+
 #[test]
 fn growth_and_a_failed_spawn() {
     check([["Full", "Spawn"], ["Ok", "Spawn"]], || {

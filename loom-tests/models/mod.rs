@@ -1,6 +1,7 @@
 //! The models, one race each, and what they share.
 
 mod claims;
+mod edges;
 mod ending;
 mod housekeeping;
 mod parts;

@@ -7,8 +7,10 @@ use crate::bell::Bell;
 use crate::gate::Gate;
 use crate::panics::Panics;
 use crate::parcel::Parcel;
+use crate::state::Intent;
 use crate::swap_cell::SwapCell;
 use crate::sys::AtomicBool;
+use crate::table::{Scan, Table};
 use crate::wait_list::WaitList;
 use crate::waiter::Waiter;
 
@@ -103,6 +105,81 @@ fn one_wake_up_against_a_lock_holder() {
 #[test]
 fn all_wake_ups_against_a_lock_holder() {
     a_notifier_against_a_holder(WaitList::wake_all);
+}
+
+/// A delivery that is under way picks up a second wake-up. The outcome is whether it did.
+fn a_notifier_against_a_delivery(notify: fn(&WaitList, &Panics)) {
+    check([false, true], move || {
+        let shared = Arc::new((WaitList::default(), Panics::new(None)));
+        let reader = Arc::new(Reader(Data::default(), false.into()));
+        let [mut first, mut second] = [(); 2].map(|()| shared.0.place(&shared.1));
+        first.enter(Waiter::Task(Waker::noop().clone()));
+        second.enter(Waiter::Task(Arc::clone(&reader).into()));
+        shared.0.owe_one();
+        let write = reader.0.job();
+        let write_and_notify = move |(list, panics): &(WaitList, Panics)| {
+            write();
+            notify(list, panics);
+        };
+        let ((), was_picked_up) = race(&shared, write_and_notify, |(list, panics)| {
+            list.deliver(panics);
+            reader.1.load(Relaxed)
+        });
+        shared.0.deliver(&shared.1);
+        assert!(reader.1.load(Relaxed), "the second wake-up is lost");
+        was_picked_up
+    });
+}
+
+#[test]
+fn one_wake_up_against_a_delivery() {
+    a_notifier_against_a_delivery(|list, _| list.owe_one());
+}
+
+#[test]
+fn all_wake_ups_against_a_delivery() {
+    a_notifier_against_a_delivery(WaitList::wake_all);
+}
+
+/// Runs `grow` against `look` on a table whose one slot is taken. Whoever learns of a second slot
+/// must find its segment. The outcome is whether `look` did.
+fn growth_against_a_look(grow: fn(&Gate, &Table), look: fn(&Gate, &Table) -> bool) {
+    check([false, true], move || {
+        let shared = Arc::new((Gate::new(1), Table::new(0, 1)));
+        assert!(claims(&shared.1, 1));
+        race(&shared, move |(gate, table)| grow(gate, table), |(gate, table)| look(gate, table)).1
+    });
+}
+
+fn claims(table: &Table, capacity: usize) -> bool {
+    table.claim_vacant(Scan::Plain, Intent::Reserve, capacity).is_some()
+}
+
+#[test]
+fn a_new_capacity_comes_with_its_segment() {
+    let grow = |gate: &Gate, table: &Table| {
+        table.prepare_resize(1, 2);
+        assert!(gate.resize(1, 2));
+    };
+    growth_against_a_look(grow, |gate, table| claims(table, gate.capacity()));
+}
+
+#[test]
+fn a_former_capacity_comes_with_its_segment() {
+    let grow_and_shrink = |_: &Gate, table: &Table| {
+        table.prepare_resize(1, 2);
+        table.prepare_resize(2, 1);
+    };
+    growth_against_a_look(grow_and_shrink, |_, table| claims(table, 1));
+}
+
+#[test]
+fn a_used_slot_comes_with_its_segment() {
+    let grow_and_claim = |_: &Gate, table: &Table| {
+        table.prepare_resize(1, 2);
+        assert!(claims(table, 2));
+    };
+    growth_against_a_look(grow_and_claim, |_, table| table.seats().any(|seat| seat.index() == 1));
 }
 
 /// The outcome is whether the receiver got the value.

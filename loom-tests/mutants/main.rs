@@ -26,16 +26,17 @@ struct Mutant {
 }
 
 fn main() -> ExitCode {
-    let generate = match env::args().nth(1).as_deref() {
-        Some("orderings") => orderings::mutants,
-        Some("faults") => faults::mutants,
+    let mode = env::args().nth(1).unwrap_or_default();
+    let generate = match mode.as_str() {
+        "orderings" => orderings::mutants,
+        "faults" => faults::mutants,
         _ => {
             eprintln!("usage: cargo run -p loom-tests -- orderings|faults [filter]");
             return ExitCode::FAILURE;
         }
     };
     let filter = env::args().nth(2).unwrap_or_default();
-    let scratch = Scratch::new();
+    let scratch = Scratch::new(&mode);
     let (mut caught, mut explained, mut survived) = (0, 0, 0);
     for mutant in generate(&scratch).iter().filter(|mutant| mutant.description.contains(&filter)) {
         let (count, verdict) = match scratch.first_failure(mutant) {

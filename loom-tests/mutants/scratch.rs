@@ -28,9 +28,9 @@ fn passes(binary: &Path, model: &str) -> bool {
 
 impl Scratch {
     /// Copies the workspace, and checks that every model passes there.
-    pub fn new() -> Self {
+    pub fn new(name: &str) -> Self {
         let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-        let root = workspace.join("target/mutants");
+        let root = workspace.join("target/mutants").join(name);
         for part in ["Cargo.toml", "Cargo.lock", "benches", "loom-tests", "src"] {
             let _ = fs::remove_dir_all(root.join(part));
             for file in files(&workspace.join(part)) {

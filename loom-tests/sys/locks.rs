@@ -22,14 +22,19 @@ pub(crate) struct Guard<'a, T> {
 }
 
 impl<T> Mutex<T> {
+    /// A failed compare-and-swap is only a load, and can be out of date. Loom's never is.
     pub(crate) fn try_lock(&self) -> Option<Guard<'_, T>> {
+        if self.is_locked.load(Relaxed) { None } else { self.take() }
+    }
+
+    fn take(&self) -> Option<Guard<'_, T>> {
         self.is_locked.compare_exchange(false, true, Acquire, Relaxed).ok()?;
         Some(Guard { mutex: self, data: self.data.lock().ok() })
     }
 
     pub(crate) fn lock(&self) -> Guard<'_, T> {
         loop {
-            match self.try_lock() {
+            match self.take() {
                 Some(guard) => return guard,
                 None => self.site.sleep(),
             }
