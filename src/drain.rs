@@ -37,11 +37,6 @@ pub(crate) fn join_all(shared: &Shared, deadline: Deadline) -> Result<(), StillR
         Some(Role::Worker(index)) => Some(&shared.table.slot(index).ledger),
         _ => None,
     };
-    if let Some(ledger) = own_ledger {
-        // This also excuses our own job.
-        ledger.enter_join();
-        shared.watchers.wake_all(&shared.panics);
-    }
     let unfinished = shared.table.seats().map(Seat::slot).filter_map(|slot| {
         Some(Awaited {
             ledger: &slot.ledger,
@@ -50,6 +45,12 @@ pub(crate) fn join_all(shared: &Shared, deadline: Deadline) -> Result<(), StillR
         })
     });
     let mut jobs: Vec<_> = unfinished.collect();
+    if let Some(ledger) = own_ledger {
+        // After the marks are taken, because this may be what lets another job leave `join_all`. It
+        // also excuses our own job.
+        ledger.enter_join();
+        shared.watchers.wake_all(&shared.panics);
+    }
     let _ = jobs.iter().all(|job| job.wait(shared, deadline));
     // A job that has run may have been joined already, so it must not be reported as running.
     jobs.retain(|job| !(job.is_over() || job.ledger.has_run(job.turn) && job.wait(shared, None)));

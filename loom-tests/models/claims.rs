@@ -156,6 +156,7 @@ fn two_scans_and_two_idle_workers() {
         let pool = pool(2, 2, 2);
         let borrow = |pool: &Pool| format!("{:?}", pool.try_reserve_idle().unwrap());
         let (theirs, ours) = race(&pool, borrow, borrow);
+        assert!(borrow(&pool).contains("slot: 0"), "slot 0 has lost its hint");
         finish(&pool);
         theirs == ours
     });

@@ -23,22 +23,31 @@ fn join_all_against_completion() {
     });
 }
 
-/// The outcome is whether either job slept.
+/// Each waits in `join_all` while the other has yet to finish, and the second outlasts the first. The
+/// outcome is whether either slept.
 #[test]
 fn two_jobs_in_join_all() {
     check([false, true], || {
         let pool = pool(2, 2, 2);
-        let permits = [(); 2].map(|()| pool.try_reserve().unwrap());
-        let (done, all_done) = crate::sys::channel();
+        let [first, second] = [(); 2].map(|()| pool.try_reserve().unwrap());
+        let [(first_done, after_first), (second_done, after_second)] =
+            [(); 2].map(|()| crate::sys::channel());
+        let (go, may_go) = crate::sys::channel();
+        let [first_pool, second_pool] = [(); 2].map(|()| Arc::clone(&pool));
+        second.start(move || {
+            may_go.recv().unwrap();
+            second_pool.join_all();
+            after_first.recv().unwrap();
+            second_done.send(()).unwrap();
+        });
+        settle();
         explore(|| {
-            for permit in permits {
-                let (pool, done) = (Arc::clone(&pool), done.clone());
-                permit.start(move || {
-                    pool.join_all();
-                    done.send(()).unwrap();
-                });
-            }
-            [(); 2].map(|()| all_done.recv().unwrap())
+            first.start(move || {
+                go.send(()).unwrap();
+                first_pool.join_all();
+                first_done.send(()).unwrap();
+            });
+            after_second.recv().unwrap();
         });
         let slept = has_slept();
         finish(&pool);

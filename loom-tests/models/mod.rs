@@ -82,6 +82,10 @@ fn builder(min: usize, max: usize) -> Builder {
 fn unsettled_pool(min: usize, max: usize) -> Arc<Pool> {
     let plan = builder(min, max).into_plan().unwrap();
     let (shared, _requests) = plan.realise(&Inheritance::current()).unwrap();
+    // The bell would wake this thread, and so hide lost wake-ups. Once rung, it stays silent.
+    shared.keeper.ring();
+    super::park(None);
+    script::with(|script| script.parks = 0);
     keeper::refill(&shared).unwrap();
     Arc::new(Pool::new(shared))
 }

@@ -60,10 +60,12 @@ fn the_gate_passes_on_what_it_remembers() {
         let leave_and_return = |(gate, data): &(Gate, Data)| {
             data.bump();
             assert!(!gate.release());
-            let _ = gate.admit();
+            gate.admit().is_ok()
         };
         let enter = |(gate, data): &(Gate, Data)| gate.admit().map(|()| data.bump()).is_ok();
-        race(&shared, leave_and_return, enter).1
+        let (theirs, ours) = race(&shared, leave_and_return, enter);
+        assert_ne!(theirs, ours);
+        ours
     });
 }
 

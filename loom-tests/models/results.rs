@@ -18,7 +18,8 @@ impl Drop for Witness {
 fn a_result_against_its_handles_drop() {
     check([vec![false], vec![true]], || {
         let (pool, drops) = (pool(1, 1, 1), Arc::default());
-        let witness = Witness(Arc::clone(&drops), Data::default());
+        let data = Data::default();
+        let witness = Witness(Arc::clone(&drops), data.clone());
         let job = move || {
             witness.1.bump();
             witness
@@ -26,6 +27,7 @@ fn a_result_against_its_handles_drop() {
         explore(|| {
             drop(pool.try_reserve().unwrap().spawn(job));
             pool.join_all();
+            assert_eq!(data.get(), 2);
         });
         let drops = drops.lock().unwrap().clone();
         finish(&pool);

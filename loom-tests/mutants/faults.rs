@@ -14,7 +14,7 @@ const FAULTS: &[[&str; 4]] = &[
     ["shrink_against_start", "gate.rs", "entry & !CAPACITY | new", "new"],
     ["a_new_segment_against_start", "pool.rs", "shared.table.prepare_resize(capacity, new);", ""],
     ["the_hint_bitmap", "table.rs", "if !is_hidden", "if false"],
-    ["two_scans_and_two_idle_workers", "acquire.rs", "< occupancy.used", "<= occupancy.used"],
+    ["two_scans_and_two_idle_workers", "permit.rs", "seat.hint_idle(", "drop("],
     ["hiding_reaches_the_worker_that_finishes", "state.rs", "old.0 | HIDDEN", "old.0"],
     ["a_leaver_reaches_the_worker_that_moves_in", "state.rs", "old.is_empty() && ", ""],
     ["an_errand_reaches_its_permit", "state.rs", "!(CHORE | PARKED)", "!PARKED"],
