@@ -74,13 +74,13 @@ fn latencies(table: &mut Table) {
         let seen = dispatch(kind, &[1000 * US; 400]);
         [seen.p50(), seen.cpu_per_job]
     });
-    for gap in [10 * US, 300 * US] {
+    for (gap, jobs) in [(10 * US, 20_000), (300 * US, 2000)] {
         table.race(
             &format!("Hogs, {} apart", time(nanos(gap))),
             ["p50", "p99"],
             Kind::POOLS,
             |kind| {
-                let seen = beside_hogs(|| dispatch(kind, &steady(gap).repeat(2)));
+                let seen = beside_hogs(|| dispatch(kind, &vec![gap; jobs]));
                 [seen.p50(), seen.p99()]
             },
         );
@@ -113,7 +113,7 @@ fn sweep(table: &mut Table) {
 }
 
 fn throughput(table: &mut Table) {
-    table.section("Rates", Kind::POOLS);
+    table.section("Time per operation", Kind::POOLS);
     for callers in [1, 2, 4, 8] {
         table.rate(&format!("Round trip, {callers} calling"), Kind::POOLS, 20_000, |kind, jobs| {
             rates::round_trips(&warm(kind), callers, EMPTY, jobs)
@@ -126,7 +126,7 @@ fn throughput(table: &mut Table) {
     }
     for (slots, callers) in [(16, 1), (16, 2), (4096, 1)] {
         let name = format!("Refusal, {slots} slots, {callers} calling");
-        table.race(&name, ["time each"], &[Handoff, Mutex, Threadfin, Channel], |kind| {
+        table.race(&name, [""], &[Handoff, Mutex, Threadfin, Channel], |kind| {
             let (pool, calls) = (
                 kind.build(slots, slots),
                 if kind == Mutex { 2_000_000 / slots as u64 } else { 500_000 },
@@ -164,7 +164,7 @@ fn throughput(table: &mut Table) {
 }
 
 fn other_calls(table: &mut Table) {
-    table.section("Other calls", &[Handoff]);
+    table.section("Other calls, time for each", &[Handoff]);
     let time = |name, calls, call: &(dyn Fn(&Pool) + Sync)| {
         table.rate(name, &[Handoff], calls, |kind, calls| calls::repeat(&warm(kind), calls, call));
     };

@@ -56,7 +56,7 @@ impl Table {
         Some(std::array::from_fn(|figure| {
             let of_figure = |rounds: &Vec<[f64; N]>| rounds.iter().map(|all| all[figure]).collect();
             let series: Vec<_> = kinds.iter().copied().zip(samples.iter().map(of_figure)).collect();
-            self.print(&[name, figures[figure]].join(": "), &series)
+            self.print([name, figures[figure]].join(": ").trim_end_matches(": "), &series)
         }))
     }
 
@@ -68,7 +68,7 @@ impl Table {
         operations: u64,
         load: impl Fn(Kind, u64) -> Duration + Sync,
     ) {
-        self.race(name, ["time each"], kinds, |kind| {
+        self.race(name, [""], kinds, |kind| {
             [load(kind, operations).as_nanos() as f64 / operations as f64]
         });
     }
@@ -101,7 +101,7 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 fn three_digits(value: f64) -> String {
-    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
+    let decimals = [100.0, 10.0, 0.1, 0.01].iter().filter(|&&bound| value < bound).count();
     format!("{value:.decimals$}")
 }
 
