@@ -26,7 +26,7 @@ pub(crate) use channel::{Receiver, Sender, channel};
 pub(crate) use locks::{Label, Mutex, OnceLock};
 pub(crate) use loom::cell::UnsafeCell;
 pub(crate) use loom::sync::atomic::{AtomicPtr, fence};
-pub(crate) use loom::thread::yield_now as spin_loop;
+pub(crate) use loom::thread::{yield_now as spin_loop, yield_now};
 pub(crate) use script::now;
 pub(crate) use thread::{Thread, ThreadHandle, current_thread, park, spawn};
 

@@ -162,7 +162,8 @@ impl Builder {
         self
     }
 
-    /// The priority of the pool's threads. By default it is that of the building thread.
+    /// The priority of the pool's threads. By default it is that of the building thread,
+    /// unless that thread has `SCHED_RESET_ON_FORK`, which Linux then applies.
     pub fn priority(mut self, priority: Priority) -> Self {
         self.priority = Some(priority);
         self

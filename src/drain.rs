@@ -2,7 +2,7 @@
 
 use crate::current::{self, Role};
 use crate::error::StillRunning;
-use crate::ledger::{JoinMark, Ledger, Turn};
+use crate::ledger::{JoinMark, Turn};
 use crate::shared::Shared;
 use crate::slot::Slot;
 use crate::table::Seat;
@@ -10,7 +10,7 @@ use crate::waiter::Deadline;
 
 /// A job that `join_all` found unfinished.
 struct Awaited<'a> {
-    ledger: &'a Ledger,
+    slot: &'a Slot,
     turn: Turn,
     /// Set if the waiter is itself a job. Two that waited for each other would never return.
     excused_by_joining: Option<JoinMark>,
@@ -18,17 +18,27 @@ struct Awaited<'a> {
 
 impl Awaited<'_> {
     fn is_excused(&self) -> bool {
-        self.excused_by_joining.is_some_and(|mark| self.ledger.has_joined_since(mark))
+        self.excused_by_joining.is_some_and(|mark| self.slot.ledger.has_joined_since(mark))
     }
 
     fn is_over(&self) -> bool {
-        self.ledger.is_finished(self.turn) || self.is_excused()
+        self.slot.ledger.is_finished(self.turn) || self.is_excused()
     }
 
     fn wait(&self, shared: &Shared, deadline: Deadline) -> bool {
-        let watch = || self.ledger.watch(self.turn) || self.is_excused();
+        let watch = || self.slot.ledger.watch(self.turn) || self.is_excused();
         shared.spin.spin_as_caller(deadline, || self.is_over())
             || shared.watchers.wait_until(&shared.panics, deadline, watch)
+    }
+
+    /// For when time is up. A job that has run may have been joined already, so this waits out its
+    /// last few steps, which hold no user code. A dropped permit's chore is not a job.
+    fn is_running(&self, shared: &Shared) -> bool {
+        if self.is_over() {
+            return false;
+        }
+        let is_chore = self.slot.peek().is_chore();
+        if self.slot.ledger.has_run(self.turn) { !self.wait(shared, None) } else { !is_chore }
     }
 }
 
@@ -39,7 +49,7 @@ pub(crate) fn join_all(shared: &Shared, deadline: Deadline) -> Result<(), StillR
     };
     let unfinished = shared.table.seats().map(Seat::slot).filter_map(|slot| {
         Some(Awaited {
-            ledger: &slot.ledger,
+            slot,
             turn: slot.ledger.unfinished(|| slot.posted())?,
             excused_by_joining: own_ledger.map(|_| slot.ledger.join_mark()),
         })
@@ -52,8 +62,7 @@ pub(crate) fn join_all(shared: &Shared, deadline: Deadline) -> Result<(), StillR
         shared.watchers.wake_all(&shared.panics);
     }
     let _ = jobs.iter().all(|job| job.wait(shared, deadline));
-    // A job that has run may have been joined already, so it must not be reported as running.
-    jobs.retain(|job| !(job.is_over() || job.ledger.has_run(job.turn) && job.wait(shared, None)));
+    jobs.retain(|job| job.is_running(shared));
     if let Some(ledger) = own_ledger {
         ledger.leave_join();
     }

@@ -5,7 +5,8 @@ use std::io;
 
 use crate::sys::{self, os::Level};
 
-/// A thread's scheduling priority. The levels are absolute, not relative to the process.
+/// A thread's scheduling priority. The levels do not depend on the calling thread's. On Linux they are
+/// absolute; macOS and Windows apply them within the process's own priority.
 ///
 /// | | Linux nice value | macOS `SCHED_OTHER` | Windows |
 /// |---|---|---|---|
@@ -16,7 +17,10 @@ use crate::sys::{self, os::Level};
 /// | `Highest` | -20 | 47 | highest |
 ///
 /// Linux lets a thread raise its priority only with `CAP_SYS_NICE` or a suitable `RLIMIT_NICE`.
-/// The nice value has no effect on a thread with a real-time scheduling policy.
+/// The nice value has no effect on a thread with a real-time policy or `SCHED_IDLE`.
+///
+/// On macOS, workers do not take the building thread's quality-of-service class, and one that has
+/// been given a priority cannot join such a class afterwards.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Priority {
     /// For work that should run only on a spare CPU.

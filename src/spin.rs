@@ -1,7 +1,7 @@
 //! How long a thread stays hot before it sleeps.
 //!
-//! A spin never yields: on a busy machine each hand-off would then wait for a time slice. Instead
-//! it is short, it backs off when it catches nothing, and it stops when its CPU is needed.
+//! An adaptive spin never yields: on a busy machine each hand-off would then wait for a time slice.
+//! Instead it is short, it backs off when it catches nothing, and it stops when its CPU is needed.
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
@@ -16,7 +16,8 @@ use crate::waiter::Deadline;
 /// Whether a worker that has run out of work polls for more before it sleeps.
 ///
 /// Handing a job to a polling worker costs one cache-line transfer. Waking a sleeping one costs a
-/// system call and a context switch, some 50 times as much. With one CPU, nothing ever polls.
+/// system call and a context switch, some 50 times as much. Nothing polls if the pool and the thread that
+/// builds it have only one CPU between them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Spin {
     /// Poll for up to 50 µs, as long as that keeps catching jobs and leaves a CPU for the caller.
@@ -24,7 +25,8 @@ pub enum Spin {
     Adaptive,
     /// Sleep at once. Uses the least CPU.
     Never,
-    /// Keep one idle worker polling at all times. For programs with a core to spare.
+    /// The lowest idle worker polls without a time limit. For programs with a core to spare. While
+    /// that worker runs a job, those that are asleep stay asleep.
     Always,
 }
 
@@ -35,6 +37,8 @@ const ROUND: u32 = 32;
 const MAX_REST: u32 = 255;
 /// Polls before a caller gives up on a busy worker: about 2 µs.
 const LINGER: u32 = 96;
+/// Under a real-time policy, a worker that polled without end would starve the others on its CPU.
+const ROUNDS_PER_YIELD: u32 = 1024;
 const NOBODY: usize = usize::MAX;
 
 // CPUs belong to the process, not to a pool, so these two count across all pools.
@@ -184,10 +188,14 @@ impl HotSeat {
     fn hold(&self, index: usize, is_ready: &impl Fn() -> bool) -> bool {
         self.0.fetch_min(index, Relaxed);
         SPINNING.fetch_add(1, Relaxed);
-        let mut caught = false;
-        while !caught && self.0.load(Relaxed) == index {
-            caught = poll(ROUND, is_ready);
-        }
+        let mut rounds =
+            (1..=ROUNDS_PER_YIELD).cycle().take_while(|_| self.0.load(Relaxed) == index);
+        let caught = rounds.any(|round| {
+            if round == ROUNDS_PER_YIELD {
+                sys::yield_now();
+            }
+            poll(ROUND, is_ready)
+        });
         SPINNING.fetch_sub(1, Relaxed);
         let _ = self.0.compare_exchange(index, NOBODY, Relaxed, Relaxed);
         caught

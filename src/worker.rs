@@ -165,12 +165,13 @@ impl Worker<'_> {
         if is_discarded {
             shared.keeper.ring();
         }
+        // Watchers are threads. The others may be wakers, which could block.
+        if has_watchers {
+            shared.watchers.wake_all(&shared.panics);
+        }
         self.wake(joiner, signal);
         if has_reserver {
             shared.reservers.wake_one(&shared.panics);
-        }
-        if has_watchers {
-            shared.watchers.wake_all(&shared.panics);
         }
     }
 
@@ -194,6 +195,7 @@ impl Worker<'_> {
     }
 
     fn note_left(&self, last_word: Snapshot) -> Snapshot {
+        current::set_role(self.shared.id, Role::Leaver(self.seat.index()));
         self.seat.hint_vacant();
         self.shared.census.threads_retired.fetch_add(1, Relaxed);
         last_word
@@ -206,7 +208,6 @@ impl Worker<'_> {
 
     fn depart(&self, thread: ThreadHandle, last_word: Snapshot) {
         let shared = self.shared;
-        current::set_role(shared.id, Role::Leaver(self.seat.index()));
         self.run_hook(shared.config.on_thread_stop.as_ref());
         let previous = if last_word.is_closed() {
             shared.exits.hand_in_at_closing(thread);

@@ -99,7 +99,7 @@ impl Inheritance {
         }
     }
 
-    /// Gives a new thread the part that the system does not pass on: here, nothing.
+    /// Linux passes on all of it, unless the creator has asked for a reset, which is left to stand.
     pub(crate) fn adopt(&self) {}
 
     pub(crate) fn has_same_cpus_as(&self, other: &Self) -> bool {

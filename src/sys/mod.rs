@@ -21,7 +21,7 @@ pub(crate) use std::sync::atomic::{
     AtomicBool, AtomicIsize, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
 };
 pub(crate) use std::sync::mpsc::{Receiver, SyncSender as Sender};
-pub(crate) use std::thread::{Thread, current as current_thread};
+pub(crate) use std::thread::{Thread, current as current_thread, yield_now};
 pub(crate) use std::thread_local;
 
 /// Atomics that only steer spinning. No promise rests on them, so loom leaves them alone.

@@ -121,6 +121,19 @@ fn a_waiters_waker_panics_on_a_worker_on_the_keeper_and_in_close() {
 }
 
 #[test]
+fn a_blocked_waker_does_not_hold_up_join_all() {
+    let (pool, job_gate, waker_gate) = (pool(1, 1), Gate::default(), Gate::default());
+    let mut handle = pool.try_reserve().unwrap().spawn(job_gate.job());
+    let blocker = waker_gate.clone();
+    let waker = waker(move || blocker.wait());
+    assert!(Pin::new(&mut handle).poll(&mut Context::from_waker(&waker)).is_pending());
+    job_gate.open();
+    pool.join_all();
+    assert_eq!(waker_gate.passed.get(), 0);
+    waker_gate.open();
+}
+
+#[test]
 fn a_wakers_destructor_panics() {
     let (pool, reports) = with_handler(builder(1, 1));
     let (held, capture) = (pool.try_reserve().unwrap(), Mutex::new(bomb("waker")));

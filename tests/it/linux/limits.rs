@@ -70,10 +70,13 @@ fn the_keeper_goes_with_its_pool_however_that_ends() {
             gate.open();
         },
     ];
-    for end in endings {
-        let pool = builder(2, 2).name("ending").build().unwrap();
-        assert_eq!(threads_named("ending-").len(), 3);
-        end(pool);
-        eventually(|| threads_named("ending-").is_empty());
-    }
+    // A listing of threads can skip one while other tests' threads exit.
+    in_own_process(|| {
+        for end in endings {
+            let pool = builder(2, 2).name("ending").build().unwrap();
+            assert_eq!(threads_named("ending-").len(), 3);
+            end(pool);
+            eventually(|| threads_named("ending-").is_empty());
+        }
+    });
 }

@@ -71,6 +71,22 @@ fn every_worker_has_the_configured_priority_and_cpus() {
 }
 
 #[test]
+fn a_hot_worker_with_a_real_time_policy_lets_the_others_run() {
+    in_own_process(|| {
+        // SAFETY: `sched_param` is plain integers, and the pointer is to a live value.
+        let is_real_time = unsafe {
+            let mut parameters: libc::sched_param = mem::zeroed();
+            parameters.sched_priority = 1;
+            libc::sched_setscheduler(0, libc::SCHED_FIFO, &parameters) == 0
+        };
+        let cpu = *allowed_cpus().last().unwrap();
+        let pool = builder(2, 2).affinity([cpu]).spin(Spin::Always).build().unwrap();
+        assert_whole(&pool);
+        assert_eq!(run(&pool, settings).2 == libc::SCHED_FIFO, is_real_time);
+    });
+}
+
+#[test]
 fn a_thread_name_keeps_its_number_and_whole_characters() {
     let pool = builder(11, 11).name("ééééééééé").build().unwrap();
     let permits = [(); 11].map(|()| pool.try_reserve().unwrap());
