@@ -1,4 +1,5 @@
-//! Prints the CRC-32 of each file in a directory: `checksum [DIRECTORY]`, by default this crate's source.
+//! Prints the CRC-32 of each file in a directory: `checksum [DIRECTORY]`, by default this crate's
+//! source.
 //!
 //! A scope hashes the files in parallel, each straight into its own element of a borrowed vector.
 

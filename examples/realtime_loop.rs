@@ -1,7 +1,7 @@
 //! A 1 kHz loop that offloads work and collects the results, and never allocates or blocks.
 //!
-//! It reserves before it gives a buffer away, so a tick without a worker loses nothing. Buffers come
-//! back through a lock-free queue, because `spawn` would allocate.
+//! It reserves before it gives a buffer away, so a tick without a worker loses nothing. Buffers
+//! come back through a lock-free queue, because `spawn` would allocate.
 
 use std::alloc::System;
 use std::io;

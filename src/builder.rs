@@ -85,8 +85,8 @@ impl Default for Builder {
 impl Builder {
     /// The pool's name, `handoff` by default. Any text will do.
     ///
-    /// A worker's thread is called `name-slot`. Where the system limits that (to 15 bytes on Linux),
-    /// the name is cut and the number is kept.
+    /// A worker's thread is called `name-slot`. Where the system limits that (to 15 bytes on
+    /// Linux), the name is cut and the number is kept.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.config.name = name.into();
         self
@@ -148,8 +148,8 @@ impl Builder {
     /// Runs on each new worker before its first job, with its slot index. A panic goes to the
     /// [handler](Self::panic_handler), and the worker carries on.
     ///
-    /// The worker can be claimed meanwhile, and its job then waits for the hook. So the hook must not
-    /// wait for a job of the same pool.
+    /// The worker can be claimed meanwhile, and its job then waits for the hook. So the hook must
+    /// not wait for a job of the same pool.
     pub fn on_thread_start(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
         self.config.on_thread_start = Some(Arc::new(hook));
         self

@@ -13,8 +13,8 @@ use crate::sys::{AtomicUsize, Mutex, ThreadHandle};
 
 #[derive(Default)]
 pub(crate) struct Exits {
-    /// Workers that may have emptied their slots, and have not handed in their handles. They do that
-    /// after the stop hook, so that no leaver waits for another's hook.
+    /// Workers that may have emptied their slots, and have not handed in their handles. They do
+    /// that after the stop hook, so that no leaver waits for another's hook.
     in_transit: AtomicUsize,
     last_retired: SwapCell<ThreadHandle>,
     at_closing: Mutex<Vec<ThreadHandle>>,

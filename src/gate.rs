@@ -13,8 +13,8 @@ use crate::sys::AtomicU64;
 
 /// The most workers that a pool can have.
 ///
-/// The system's limits usually come first. Linux's default `vm.max_map_count` is reached near 16,000
-/// threads, and there the standard library may abort in place of returning an error.
+/// The system's limits usually come first. Linux's default `vm.max_map_count` is reached near
+/// 16,000 threads, and there the standard library may abort in place of returning an error.
 pub const MAX_CAPACITY: usize = 65_536;
 
 const CAPACITY: u64 = (1 << 17) - 1;

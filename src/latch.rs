@@ -1,4 +1,5 @@
-//! A count that one waiter can wait out: a handle's one job, a scope's many, or a new pool's threads.
+//! A count that one waiter can wait out: a handle's one job, a scope's many, or a new pool's
+//! threads.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::task::Poll;

@@ -23,7 +23,8 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    /// Gives the calling thread the pool's settings, and makes it the keeper of a pool without workers.
+    /// Gives the calling thread the pool's settings, and makes it the keeper of a pool without
+    /// workers.
     pub(crate) fn realise(
         self,
         builder: &Inheritance,

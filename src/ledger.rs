@@ -70,7 +70,8 @@ impl Ledger {
         // ORDERING: pairs with the Acquire in `load_finished` and `watch`.
         let is_watched = self.finished.fetch_add(change, Release) & WATCHED != 0;
         if is_watched {
-            // ORDERING: pairs with the Release in `watch`: whoever set the flag is in the wait list.
+            // ORDERING: pairs with the Release in `watch`: whoever set the flag is in the wait
+            // list.
             self.finished.fetch_and(!WATCHED, Acquire);
         }
         is_watched

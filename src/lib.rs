@@ -28,24 +28,25 @@
 //! # Promises
 //!
 //! 1. **Exactly once.** An accepted job runs once, on a thread of its own, without waiting for
-//!    another job. A refused job comes back unrun and undropped. Shutdown finishes what was accepted.
+//!    another job. A refused job comes back unrun and undropped. Shutdown finishes what was
+//!    accepted.
 //! 2. **No false refusal.** Nobody gets [`Refusal::Full`] while jobs, permits and calls in progress
-//!    number no more than the capacity. A job counts until it can be joined, which is a little after
-//!    any signal that it sends itself.
-//! 3. **What you joined is free.** When a [`JoinHandle`], a scope or [`Pool::join_all`] returns, the
-//!    jobs' captures are dropped and their workers can be claimed.
+//!    number no more than the capacity. A job counts until it can be joined, which is a little
+//!    after any signal that it sends itself.
+//! 3. **What you joined is free.** When a [`JoinHandle`], a scope or [`Pool::join_all`] returns,
+//!    the jobs' captures are dropped and their workers can be claimed.
 //! 4. **Never over capacity.** Once [`Pool::add_capacity`] has returned, a new call succeeds only
 //!    below the new capacity. Earlier jobs and permits stay valid.
 //! 5. **The warm path is real-time safe.** With an idle worker, [`Pool::try_start`],
 //!    [`Pool::try_reserve_idle`], [`Permit::start`] and dropping a plain permit take no lock, wait
-//!    for no thread and make at most one system call. Up to [`MAX_INLINE_JOB`] they neither allocate
-//!    nor free. The same goes for a `Full`.
+//!    for no thread and make at most one system call. Up to [`MAX_INLINE_JOB`] they neither
+//!    allocate nor free. The same goes for a `Full`.
 //! 6. **It shrinks by itself.** A worker above the minimum goes soon after its idle time is up. One
 //!    job at a time reuses one worker. At its minimum an idle pool wakes no thread, unless it is
 //!    built with [`Spin::Always`].
-//! 7. **A job leaves no trace.** Its panic, name and priority never reach the next job. Workers have
-//!    the pool's CPU set, priority, scheduling policy and signal mask, whichever caller made the
-//!    pool grow. Thread-locals do survive between jobs.
+//! 7. **A job leaves no trace.** Its panic, name and priority never reach the next job. Workers
+//!    have the pool's CPU set, priority, scheduling policy and signal mask, whichever caller made
+//!    the pool grow. Thread-locals do survive between jobs.
 //! 8. **Waits end.** [`Pool::join_all`] waits only for earlier jobs, and [`Pool::shutdown`] wakes
 //!    every waiter. Neither waits for an unused permit, or deadlocks inside a job.
 //!
@@ -119,3 +120,7 @@ pub use priority::Priority;
 pub use scope::Scope;
 pub use spin::Spin;
 pub use stats::{Stats, WorkerInfo, WorkerState};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct ReadmeExamples;

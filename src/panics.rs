@@ -57,7 +57,8 @@ pub(crate) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Payload> {
     catch_unwind(AssertUnwindSafe(code))
 }
 
-/// Drops a payload whose destructor may panic, with a payload whose destructor may panic, and so on.
+/// Drops a payload whose destructor may panic, with a payload whose destructor may panic, and so
+/// on.
 #[cold]
 pub(crate) fn discard(mut payload: Payload) {
     for _ in 0..8 {

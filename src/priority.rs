@@ -5,8 +5,8 @@ use std::io;
 
 use crate::sys::{self, os::Level};
 
-/// A thread's scheduling priority. The levels do not depend on the calling thread's. On Linux they are
-/// absolute; macOS and Windows apply them within the process's own priority.
+/// A thread's scheduling priority. The levels do not depend on the calling thread's. On Linux they
+/// are absolute; macOS and Windows apply them within the process's own priority.
 ///
 /// | | Linux nice value | macOS `SCHED_OTHER` | Windows |
 /// |---|---|---|---|

@@ -16,8 +16,8 @@ use crate::waiter::Deadline;
 /// Whether a worker that has run out of work polls for more before it sleeps.
 ///
 /// Handing a job to a polling worker costs one cache-line transfer. Waking a sleeping one costs a
-/// system call and a context switch, some 50 times as much. Nothing polls if the pool and the thread that
-/// builds it have only one CPU between them.
+/// system call and a context switch, some 50 times as much. Nothing polls if the pool and the
+/// thread that builds it have only one CPU between them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Spin {
     /// Poll for up to 50 µs, as long as that keeps catching jobs and leaves a CPU for the caller.

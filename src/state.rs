@@ -218,8 +218,8 @@ impl State {
         let mut seen = Snapshot(IDLE);
         loop {
             let claimed = seen.with_phase(intent as u32);
-            // ORDERING: pairs with the Release in `make_idle`, or in `vacate` if a worker has moved in
-            // since: the last owner is done with the slot.
+            // ORDERING: pairs with the Release in `make_idle`, or in `vacate` if a worker has moved
+            // in since: the last owner is done with the slot.
             match self.0.compare_exchange(seen.0, claimed, Acquire, Relaxed) {
                 Ok(_) => return Ok(()),
                 Err(word) => seen = Snapshot(word),
@@ -301,7 +301,8 @@ impl State {
 
     /// Empties the slot if `may` still holds.
     pub(crate) fn vacate(&self, may: impl Fn(Snapshot) -> bool) -> Option<Snapshot> {
-        // ORDERING: pairs with the Acquire in the next claim or `move_in`, and in shutdown's `observe`.
+        // ORDERING: pairs with the Acquire in the next claim or `move_in`, and in shutdown's
+        // `observe`.
         let result =
             self.update(Release, |old| may(old).then_some(old.0 & (HIDDEN | CLOSED) | EMPTY));
         result.ok()

@@ -1,8 +1,8 @@
 //! The slots, and the scans that find one to claim.
 //!
 //! Scans go from low to high, so high slots fall idle and expire. Hints let them skip long jobs and
-//! empty stretches. A hint can lag behind its slot, so a caller that knows of a slot that the hints do
-//! not show scans them all.
+//! empty stretches. A hint can lag behind its slot, so a caller that knows of a slot that the hints
+//! do not show scans them all.
 
 use std::iter;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

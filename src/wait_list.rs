@@ -51,8 +51,8 @@ impl WaitList {
 
     pub(crate) fn deliver(&self, panics: &Panics) {
         loop {
-            // ORDERING: pairs with itself. A notifier writes `owed` and then tries the lock; a holder
-            // unlocks and then reads `owed`. One of them must see the other's write.
+            // ORDERING: pairs with itself. A notifier writes `owed` and then tries the lock; a
+            // holder unlocks and then reads `owed`. One of them must see the other's write.
             sys::fence(SeqCst);
             if self.owed.load(Relaxed) == 0 {
                 return;

@@ -25,7 +25,8 @@ pub fn wait_for(done: Counter, jobs: u64) {
     }
 }
 
-/// Shares `operations` among `callers` threads, and times them from the first start to the last end.
+/// Shares `operations` among `callers` threads, and times them from the first start to the last
+/// end.
 pub fn time_callers(
     callers: usize,
     operations: u64,

@@ -23,8 +23,8 @@ fn join_all_against_completion() {
     });
 }
 
-/// Each waits in `join_all` while the other has yet to finish, and the second outlasts the first. The
-/// outcome is whether either slept.
+/// Each waits in `join_all` while the other has yet to finish, and the second outlasts the first.
+/// The outcome is whether either slept.
 #[test]
 fn two_jobs_in_join_all() {
     check([false, true], || {

@@ -2,7 +2,8 @@
 //!
 //! - `cargo run -p loom-tests -- orderings` weakens each ordering and fence. Some model must fail,
 //!   unless the comment above the line says `NOT MODELLED` and why.
-//! - `cargo run -p loom-tests -- faults` plants a fault in the logic for each model, which must fail.
+//! - `cargo run -p loom-tests -- faults` plants a fault in the logic for each model, which must
+//!   fail.
 //!
 //! A further argument picks the mutants whose description contains it.
 

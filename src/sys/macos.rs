@@ -86,7 +86,8 @@ impl Inheritance {
 
     /// Gives a new thread the part that the system does not pass on.
     pub(crate) fn adopt(&self) {
-        // Setting a level opts the thread out of quality-of-service classes, so do it only if needed.
+        // Setting a level opts the thread out of quality-of-service classes, so do it only if
+        // needed.
         if let Some(level) = self.level.filter(|&own| Level::current().ok() != Some(own)) {
             // Another thread of this process holds this level, so it is allowed.
             let _ = level.apply();

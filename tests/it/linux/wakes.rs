@@ -7,7 +7,8 @@ use handoff_pool::*;
 use super::*;
 use crate::support::*;
 
-/// How often each of a pool's threads has gone to sleep, once they all stay asleep. The keeper is last.
+/// How often each of a pool's threads has gone to sleep, once they all stay asleep. The keeper is
+/// last.
 fn sleeps(pool: &Pool) -> Vec<u64> {
     let threads = threads_named(&format!("{}-", pool.name()));
     let read = || -> Option<Vec<u64>> {
@@ -29,7 +30,8 @@ fn at_its_minimum_an_idle_pool_wakes_no_thread() {
         let pool = builder(2, 4).name("quiet").idle_time(MS).build().unwrap();
         assert_whole(&pool);
         eventually(|| threads_named("quiet-").len() == 3);
-        // The keeper's last timer may still be running. After that, 50 idle times must pass in peace.
+        // The keeper's last timer may still be running. After that, 50 idle times must pass in
+        // peace.
         eventually(|| {
             let before = sleeps(&pool);
             thread::sleep(50 * MS);
