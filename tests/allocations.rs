@@ -15,6 +15,18 @@ use support::*;
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
+/// Runs `body` where no other thread allocates. The test harness's main thread does, on its way to
+/// sleep, and on a busy machine that can be well into the test.
+fn alone(body: impl FnOnce()) {
+    in_own_process(|| {
+        if cfg!(target_os = "linux") {
+            let harness = format!("/proc/self/task/{}/status", std::process::id());
+            eventually(|| std::fs::read_to_string(&harness).unwrap().contains("State:\tS"));
+        }
+        body();
+    });
+}
+
 /// Allocations and frees by every thread, until the pool's jobs are done.
 fn heap_calls(pool: &Pool, calls: impl FnOnce()) -> (usize, usize) {
     let region = Region::new(ALLOCATOR);
@@ -31,7 +43,7 @@ fn job_of<const BYTES: usize>() -> impl FnOnce() + Send + Copy {
 
 #[test]
 fn the_warm_path_neither_allocates_nor_frees() {
-    in_own_process(|| {
+    alone(|| {
         let (pool, job) = (pool(2, 2), job_of::<MAX_INLINE_JOB>());
         let calls = || {
             for _ in 0..1000 {
@@ -53,7 +65,7 @@ fn the_warm_path_neither_allocates_nor_frees() {
 
 #[test]
 fn a_large_job_is_boxed_once() {
-    in_own_process(|| {
+    alone(|| {
         let pool = pool(1, 1);
         let start = || pool.try_start(job_of::<{ MAX_INLINE_JOB + 1 }>()).unwrap();
         assert_eq!(heap_calls(&pool, start), (1, 1));
@@ -62,7 +74,7 @@ fn a_large_job_is_boxed_once() {
 
 #[test]
 fn spawn_and_a_scope_allocate_once() {
-    in_own_process(|| {
+    alone(|| {
         let pool = pool(2, 2);
         let spawn = || drop(pool.try_reserve().unwrap().spawn(job_of::<1024>()));
         assert_eq!(heap_calls(&pool, spawn).0, 1);
@@ -82,7 +94,7 @@ fn spawn_and_a_scope_allocate_once() {
 
 #[test]
 fn an_unused_slot_costs_under_256_bytes() {
-    in_own_process(|| {
+    alone(|| {
         for slots in [64, MAX_CAPACITY] {
             let region = Region::new(ALLOCATOR);
             let _pool = pool(0, slots);
@@ -108,7 +120,7 @@ fn growing_and_retiring_leaves_nothing_behind() {
             ("resident pages", if scaled(1) == 1 { resident_pages } else { 0 }, 500),
         ]
     }
-    in_own_process(|| {
+    alone(|| {
         let pool = builder(0, 1).idle_time(std::time::Duration::ZERO).build().unwrap();
         let cycle = |_| {
             let retired = pool.stats().threads_retired;
