@@ -31,7 +31,7 @@ impl Scratch {
     pub fn new(name: &str) -> Self {
         let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
         let root = workspace.join("target/mutants").join(name);
-        for part in ["Cargo.toml", "Cargo.lock", "benches", "loom-tests", "src"] {
+        for part in ["Cargo.toml", "Cargo.lock", "benches", "examples", "loom-tests", "src"] {
             let _ = fs::remove_dir_all(root.join(part));
             for file in files(&workspace.join(part)) {
                 let copy = root.join(file.strip_prefix(workspace).unwrap());
