@@ -7,12 +7,12 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::error::BuildError;
-use crate::gate::MAX_CAPACITY;
-use crate::launch::{self, Plan};
 use crate::pool::Pool;
-use crate::priority::Priority;
-use crate::shared::{Config, DEFAULT_STACK_SIZE};
-use crate::spin::Spin;
+use crate::runtime::launch::{self, Plan};
+use crate::runtime::priority::Priority;
+use crate::runtime::shared::{Config, DEFAULT_STACK_SIZE};
+use crate::sync::spin::Spin;
+use crate::table::gate::MAX_CAPACITY;
 
 const DEFAULT_MIN: usize = 2;
 const DEFAULT_MAX: usize = 16;

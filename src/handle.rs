@@ -8,23 +8,23 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use crate::error::JoinError;
-use crate::job::{Run, Signal, Task};
-use crate::latch::{Completion, Latch};
-use crate::panics::{Panics, Payload};
-use crate::parcel::Parcel;
-use crate::shared::Shared;
-use crate::waiter::{self, Waiter};
+use crate::runtime::shared::Shared;
+use crate::slot::job::{Run, Signal, Task};
+use crate::sync::latch::{Completion, Latch};
+use crate::sync::once_slot::OnceSlot;
+use crate::sync::panics::{Panics, Payload};
+use crate::sync::waiter::{self, Waiter};
 
 /// The one allocation behind a handle.
 pub(crate) struct Packet<T, F> {
     latch: Latch,
-    result: Parcel<Result<T, Payload>>,
-    job: Parcel<F>,
+    result: OnceSlot<Result<T, Payload>>,
+    job: OnceSlot<F>,
 }
 
 /// A packet, whatever its job's type.
 trait Outcome<T>: Completion {
-    fn result(&self) -> &Parcel<Result<T, Payload>>;
+    fn result(&self) -> &OnceSlot<Result<T, Payload>>;
 }
 
 impl<T: Send, F: Send> Completion for Packet<T, F> {
@@ -34,7 +34,7 @@ impl<T: Send, F: Send> Completion for Packet<T, F> {
 }
 
 impl<T: Send, F: Send> Outcome<T> for Packet<T, F> {
-    fn result(&self) -> &Parcel<Result<T, Payload>> {
+    fn result(&self) -> &OnceSlot<Result<T, Payload>> {
         &self.result
     }
 }
@@ -53,8 +53,8 @@ where
 {
     let packet = Arc::new(Packet {
         latch: Latch::new(1),
-        result: Parcel::empty(),
-        job: Parcel::filled(job),
+        result: OnceSlot::empty(),
+        job: OnceSlot::filled(job),
     });
     let handle =
         JoinHandle { outcome: Arc::<Packet<T, F>>::clone(&packet), shared: Arc::clone(shared) };

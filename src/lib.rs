@@ -58,68 +58,35 @@
 //!   that worker's next job, and one that waits for a job of the same pool can deadlock.
 //! - The crate is for Linux, macOS 11 and Windows 10 version 1703 (MSVC), or later.
 
-// What users hold.
 mod builder;
 mod error;
 mod handle;
+mod move_only;
 mod permit;
 mod pool;
-mod priority;
+mod reservation;
 mod scope;
 mod stats;
 
-// What calls and threads do.
-mod acquire;
-mod drain;
-mod keeper;
-mod launch;
-mod reservation;
-mod retire;
-mod worker;
-
-// What they share.
-mod census;
-mod exits;
-mod gate;
-mod shared;
-mod table;
-
-// One slot.
-mod job;
-mod ledger;
+mod runtime;
 mod slot;
-mod state;
-
-// Waiting.
-mod bell;
-mod latch;
-mod spin;
-mod wait_list;
-mod waiter;
-
-// Parts.
-mod bitmap;
-mod current;
-mod move_only;
-mod names;
-mod panics;
-mod parcel;
-mod swap_cell;
+mod sync;
 #[cfg_attr(handoff_loom, path = "../loom-tests/sys.rs")]
 mod sys;
+mod table;
 
 pub use builder::{Builder, default_pool};
-pub use current::current_slot;
 pub use error::{BuildError, CapacityError, JoinError, Refusal, StartError, StillRunning};
-pub use gate::MAX_CAPACITY;
 pub use handle::JoinHandle;
-pub use job::MAX_INLINE_JOB;
 pub use permit::Permit;
 pub use pool::Pool;
-pub use priority::Priority;
+pub use runtime::current::current_slot;
+pub use runtime::priority::Priority;
 pub use scope::Scope;
-pub use spin::Spin;
+pub use slot::job::MAX_INLINE_JOB;
 pub use stats::{Stats, WorkerInfo, WorkerState};
+pub use sync::spin::Spin;
+pub use table::gate::MAX_CAPACITY;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

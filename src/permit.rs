@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use crate::acquire::{self, Growth};
 use crate::error::Refusal;
 use crate::handle::{self, JoinHandle};
-use crate::job::{self, Run, Task};
-use crate::priority::{self, Priority};
-use crate::shared::Shared;
+use crate::runtime::acquire::{self, Growth};
+use crate::runtime::priority::{self, Priority};
+use crate::runtime::shared::Shared;
+use crate::slot::job::{self, Run, Task};
+use crate::slot::state::{Intent, Posting};
 use crate::slot::{Claim, Slot};
-use crate::state::{Intent, Posting};
 
 /// A worker that is set aside for one job. Dropping the permit frees the worker.
 ///

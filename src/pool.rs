@@ -6,19 +6,21 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::acquire::{self, Growth};
 use crate::builder::Builder;
 use crate::error::{CapacityError, Refusal, StartError, StillRunning};
-use crate::gate::MAX_CAPACITY;
 use crate::permit::Permit;
 use crate::reservation::Reservation;
+use crate::runtime::acquire::{self, Growth};
+use crate::runtime::drain;
+use crate::runtime::retire;
+use crate::runtime::shared::Shared;
 use crate::scope::{self, Scope};
-use crate::shared::Shared;
-use crate::state::{Intent, Posting};
+use crate::slot::job;
+use crate::slot::state::{Intent, Posting};
 use crate::stats::{self, Stats, WorkerInfo};
+use crate::sync::waiter::deadline_in;
 use crate::sys::AtomicBool;
-use crate::waiter::deadline_in;
-use crate::{drain, job, retire};
+use crate::table::gate::MAX_CAPACITY;
 
 /// An elastic thread pool with no queue. Share it by reference or with an [`Arc`].
 ///
@@ -167,7 +169,7 @@ impl Pool {
     /// How many workers there are, retiring ones aside.
     #[must_use]
     pub fn allocated(&self) -> usize {
-        self.shared.census.allocated()
+        self.shared.worker_count.allocated()
     }
 
     /// How many jobs and permits there are. After a shrink, this can exceed the capacity.
@@ -199,7 +201,7 @@ impl Pool {
     #[doc(alias = "addCapacity")]
     pub fn add_capacity(&self, change: isize) -> Result<usize, CapacityError> {
         let shared = &*self.shared;
-        let allowed = shared.census.min.max(1)..=MAX_CAPACITY;
+        let allowed = shared.worker_count.min.max(1)..=MAX_CAPACITY;
         loop {
             let capacity = self.capacity();
             let Some(new) = capacity.checked_add_signed(change).filter(|new| allowed.contains(new))

@@ -4,12 +4,12 @@ use std::future;
 use std::sync::Arc;
 use std::task::Poll;
 
-use crate::acquire::Growth;
 use crate::error::Refusal;
 use crate::permit::Permit;
-use crate::shared::Shared;
-use crate::wait_list::Place;
-use crate::waiter::{self, Deadline, Waiter};
+use crate::runtime::acquire::Growth;
+use crate::runtime::shared::Shared;
+use crate::sync::wait_list::Place;
+use crate::sync::waiter::{self, Deadline, Waiter};
 
 pub(crate) struct Reservation<'a> {
     shared: &'a Arc<Shared>,

@@ -6,22 +6,22 @@ use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, resume_unwind};
 use std::sync::Arc;
 
-use crate::acquire::{self, Growth};
 use crate::error::StartError;
-use crate::job::{Signal, Task};
-use crate::latch::{Completion, Latch};
-use crate::panics::{self, Panics, Payload};
-use crate::parcel::Parcel;
-use crate::shared::Shared;
-use crate::state::{Intent, Posting};
+use crate::runtime::acquire::{self, Growth};
+use crate::runtime::shared::Shared;
+use crate::slot::job::{Signal, Task};
+use crate::slot::state::{Intent, Posting};
+use crate::sync::latch::{Completion, Latch};
+use crate::sync::once_slot::OnceSlot;
+use crate::sync::panics::{self, Panics, Payload};
 
 /// On the heap, because the last worker is still using it when the scope's frame is released.
-struct Tally {
+struct ScopeData {
     running: Latch,
-    first_panic: Parcel<Payload>,
+    first_panic: OnceSlot<Payload>,
 }
 
-impl Tally {
+impl ScopeData {
     fn record(&self, outcome: Result<(), Payload>) {
         if let Some(later_panic) = outcome.err().and_then(|payload| self.first_panic.put(payload)) {
             panics::discard(later_panic);
@@ -29,7 +29,7 @@ impl Tally {
     }
 }
 
-impl Completion for Tally {
+impl Completion for ScopeData {
     fn latch(&self) -> &Latch {
         &self.running
     }
@@ -83,7 +83,7 @@ impl Completion for Tally {
 /// ```
 pub struct Scope<'scope, 'env: 'scope> {
     shared: &'scope Arc<Shared>,
-    tally: Arc<Tally>,
+    data: Arc<ScopeData>,
     /// Invariant, or `'scope` could shrink to admit a shorter borrow.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -92,15 +92,15 @@ pub(crate) fn run<'env, R>(
     shared: &Arc<Shared>,
     body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
 ) -> R {
-    let tally = Arc::new(Tally { running: Latch::new(0), first_panic: Parcel::empty() });
-    let scope = Scope { shared, tally, lifetimes: PhantomData };
+    let data = Arc::new(ScopeData { running: Latch::new(0), first_panic: OnceSlot::empty() });
+    let scope = Scope { shared, data, lifetimes: PhantomData };
     let outcome = panics::catch(|| body(&scope));
     // There is no guard to forget. The wait panics only on a thread that std has already torn down,
     // and to unwind then would free what the jobs borrow.
-    if panics::catch(|| scope.tally.running.wait(shared.spin, None)).is_err() {
+    if panics::catch(|| scope.data.running.wait(shared.spin, None)).is_err() {
         std::process::abort();
     }
-    match (outcome, scope.tally.first_panic.close()) {
+    match (outcome, scope.data.first_panic.close()) {
         (Ok(value), None) => value,
         (Ok(value), Some(payload)) => {
             // If this panicked during the unwinding, the process would abort.
@@ -127,11 +127,11 @@ impl<'scope> Scope<'scope, '_> {
             Ok(claimed) => claimed,
             Err(refusal) => return Err(StartError::new(refusal, job)),
         };
-        let tally = Arc::clone(&self.tally);
-        tally.running.count_up();
+        let data = Arc::clone(&self.data);
+        data.running.count_up();
         let run = move |job: F, panics: &Panics| -> Signal {
-            tally.record(panics.run_job(job));
-            Some(tally)
+            data.record(panics.run_job(job));
+            Some(data)
         };
         // SAFETY: `run` consumes the job. The worker counts down only after that, `'scope` lasts
         // until the count is zero, and only the body or a job that is still counted can get here.
@@ -147,7 +147,7 @@ impl<'scope> Scope<'scope, '_> {
     #[inline]
     pub fn start_or_run<F: FnOnce() + Send + 'scope>(&self, job: F) {
         if let Err(refused) = self.try_start(job) {
-            self.tally.record(self.shared.panics.run_job(refused.into_job()));
+            self.data.record(self.shared.panics.run_job(refused.into_job()));
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::shared::Shared;
-use crate::table::Seat;
+use crate::runtime::shared::Shared;
+use crate::table::SlotRef;
 
 /// Totals since a pool was built, from [`Pool::stats`](crate::Pool::stats). The keeper is not
 /// counted as a thread.
@@ -46,18 +46,18 @@ pub enum WorkerState {
 pub(crate) fn totals(shared: &Shared) -> Stats {
     Stats {
         panicked: shared.panics.panicked_jobs(),
-        completed: shared.table.seats().map(|seat| seat.slot().ledger.completed()).sum(),
-        threads_retired: shared.census.threads_retired.load(Relaxed),
-        threads_started: shared.census.threads_started.load(Relaxed),
+        completed: shared.table.used_slots().map(|seat| seat.slot().counters.completed()).sum(),
+        threads_retired: shared.worker_count.threads_retired.load(Relaxed),
+        threads_started: shared.worker_count.threads_started.load(Relaxed),
     }
 }
 
 pub(crate) fn workers(shared: &Shared) -> Vec<WorkerInfo> {
-    shared.table.seats().filter_map(describe).collect()
+    shared.table.used_slots().filter_map(describe).collect()
 }
 
-fn describe(seat: Seat<'_>) -> Option<WorkerInfo> {
-    let (state, job_name) = match seat.slot().peek() {
+fn describe(seat: SlotRef<'_>) -> Option<WorkerInfo> {
+    let (state, job_name) = match seat.slot().load_relaxed() {
         word if word.is_empty() => return None,
         word if word.is_idle() => (WorkerState::Idle, None),
         word if word.is_retiring() => (WorkerState::Retiring, None),

@@ -1,7 +1,8 @@
 //! Getting a slot, and handing it a job.
 
 use super::*;
-use crate::{Refusal, current_slot};
+use crate::Refusal;
+use crate::current_slot;
 
 #[test]
 fn two_claimers_and_one_slot() {

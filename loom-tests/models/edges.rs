@@ -4,10 +4,10 @@
 //! as it orders them the way it runs them, so plain data stands in for the other word.
 
 use super::*;
-use crate::exits::Exits;
-use crate::gate::Gate;
-use crate::ledger::{Ledger, Turn};
-use crate::state::{Hint, Intent, Posting, State};
+use crate::runtime::exits::Exits;
+use crate::slot::counters::{JobCounters, JobSeq};
+use crate::slot::state::{Hint, Intent, Posting, State};
+use crate::table::gate::Gate;
 
 /// Checks that whenever `receive` returns true, it sees what was done before `send`.
 fn carries_data<P: Send + Sync + 'static>(make: fn() -> P, send: fn(&P), receive: fn(&P) -> bool) {
@@ -27,7 +27,7 @@ fn carries_data<P: Send + Sync + 'static>(make: fn() -> P, send: fn(&P), receive
 
 fn state_with(posting: Posting) -> State {
     let state = State::new();
-    assert!(state.move_in().is_some() && state.claim_idle(Intent::Reserve).is_ok());
+    assert!(state.install_worker().is_some() && state.claim_idle(Intent::Reserve).is_ok());
     state.post(Intent::Reserve, posting);
     state
 }
@@ -46,7 +46,7 @@ fn a_leaver_reaches_the_worker_that_moves_in() {
     carries_data(
         || state_with(Posting::Job),
         |state| _ = state.vacate(|_| true),
-        |state| state.move_in().is_some(),
+        |state| state.install_worker().is_some(),
     );
 }
 
@@ -55,7 +55,7 @@ fn an_errand_reaches_its_permit() {
     carries_data(
         || state_with(Posting::Errand),
         State::finish_errand,
-        |state| !state.observe().is_chore(),
+        |state| !state.load_acquire().is_chore(),
     );
 }
 
@@ -64,25 +64,25 @@ fn a_waiter_reaches_the_releaser() {
     carries_data(|| Gate::new(1), Gate::flag_waiting, Gate::release);
 }
 
-fn first_turn() -> Turn {
-    Ledger::new().unfinished(|| 1).unwrap()
+fn first_turn() -> JobSeq {
+    JobCounters::new().unfinished(|| 1).unwrap()
 }
 
 #[test]
 fn a_watcher_reaches_the_finisher() {
     carries_data(
-        Ledger::new,
-        |ledger| _ = ledger.watch(first_turn()),
-        |ledger| ledger.finish(false),
+        JobCounters::new,
+        |counters| _ = counters.watch(first_turn()),
+        |counters| counters.finish(false),
     );
 }
 
 #[test]
 fn a_finisher_reaches_the_watcher() {
     carries_data(
-        Ledger::new,
-        |ledger| _ = ledger.finish(false),
-        |ledger| ledger.watch(first_turn()),
+        JobCounters::new,
+        |counters| _ = counters.finish(false),
+        |counters| counters.watch(first_turn()),
     );
 }
 
@@ -90,15 +90,15 @@ fn a_finisher_reaches_the_watcher() {
 #[test]
 fn a_straggler_reaches_join_all() {
     let overtaken = || {
-        let ledger = Ledger::new();
-        ledger.note_straggler();
-        assert!(!ledger.finish(false));
-        ledger
+        let counters = JobCounters::new();
+        counters.note_straggler();
+        assert!(!counters.finish(false));
+        counters
     };
     carries_data(
         overtaken,
-        |ledger| _ = ledger.finish(true),
-        |ledger| ledger.is_finished(first_turn()),
+        |counters| _ = counters.finish(true),
+        |counters| counters.is_finished(first_turn()),
     );
 }
 

@@ -1,7 +1,9 @@
 //! Retirement, discarded workers and the keeper.
 
 use super::*;
-use crate::{Priority, Refusal, sys};
+use crate::Priority;
+use crate::Refusal;
+use crate::sys;
 
 /// The outcome is how many the pass retired.
 #[test]

@@ -16,7 +16,9 @@ use std::time::Duration;
 
 use super::os::Inheritance;
 use super::script::{self, Script};
-use crate::{Builder, Pool, keeper};
+use crate::Builder;
+use crate::Pool;
+use crate::runtime::keeper;
 
 /// The only bound on the search. `LOOM_MAX_PREEMPTIONS` overrides it.
 const PREEMPTIONS: usize = 2;
@@ -81,7 +83,7 @@ fn builder(min: usize, max: usize) -> Builder {
 /// races that it plays no part in.
 fn unsettled_pool(min: usize, max: usize) -> Arc<Pool> {
     let plan = builder(min, max).into_plan().unwrap();
-    let (shared, _requests) = plan.realise(&Inheritance::current()).unwrap();
+    let (shared, _requests) = plan.init(&Inheritance::current()).unwrap();
     // The bell would wake this thread, and so hide lost wake-ups. Once rung, it stays silent.
     shared.keeper.ring();
     super::park(None);

@@ -3,16 +3,16 @@
 use std::task::{Wake, Waker};
 
 use super::*;
-use crate::bell::Bell;
-use crate::gate::Gate;
-use crate::panics::Panics;
-use crate::parcel::Parcel;
-use crate::state::Intent;
-use crate::swap_cell::SwapCell;
+use crate::slot::state::Intent;
+use crate::sync::notify::Notify;
+use crate::sync::once_slot::OnceSlot;
+use crate::sync::panics::Panics;
+use crate::sync::swap_cell::SwapCell;
+use crate::sync::wait_list::WaitList;
+use crate::sync::waiter::Waiter;
 use crate::sys::AtomicBool;
+use crate::table::gate::Gate;
 use crate::table::{Scan, Table};
-use crate::wait_list::WaitList;
-use crate::waiter::Waiter;
 
 /// Whoever is admitted sees the work of the one whose place it took. The outcome is who got in.
 #[test]
@@ -181,7 +181,9 @@ fn a_used_slot_comes_with_its_segment() {
         table.prepare_resize(1, 2);
         assert!(claims(table, 2));
     };
-    growth_against_a_look(grow_and_claim, |_, table| table.seats().any(|seat| seat.index() == 1));
+    growth_against_a_look(grow_and_claim, |_, table| {
+        table.used_slots().any(|seat| seat.index() == 1)
+    });
 }
 
 /// The outcome is whether the receiver got the value.
@@ -189,7 +191,7 @@ fn a_used_slot_comes_with_its_segment() {
 fn a_parcel_goes_to_one_side() {
     check([false, true], || {
         let (returned, received) =
-            race(&Arc::new(Parcel::empty()), |parcel| parcel.put(7), Parcel::close);
+            race(&Arc::new(OnceSlot::empty()), |parcel| parcel.put(7), OnceSlot::close);
         assert_eq!(returned.xor(received), Some(7));
         received.is_some()
     });
@@ -215,9 +217,9 @@ fn a_swap_cell_hands_over_whole_values() {
 #[test]
 fn the_bell_shows_why_it_rang() {
     check([1, 2], || {
-        let shared = Arc::new((Bell::for_this_thread(), AtomicBool::new(false)));
+        let shared = Arc::new((Notify::for_this_thread(), AtomicBool::new(false)));
         shared.0.ring();
-        let ring = |(bell, reason): &(Bell, AtomicBool)| {
+        let ring = |(bell, reason): &(Notify, AtomicBool)| {
             reason.store(true, Relaxed);
             bell.ring();
         };

@@ -5,7 +5,7 @@ use std::ffi::{CString, c_int};
 use std::{io, mem};
 
 use super::signals;
-use crate::priority::Priority;
+use crate::runtime::priority::Priority;
 
 pub(crate) const MAX_NAME_BYTES: usize = 63;
 

@@ -59,7 +59,7 @@ pub(crate) fn spawn(
     }
     let builder = thread::Builder::new().name(name).stack_size(stack_size);
     // Rust 1.85 panics if the calling thread is exiting, and that must not cost the claimed slot.
-    crate::panics::catch(|| builder.spawn(body))
+    crate::sync::panics::catch(|| builder.spawn(body))
         .unwrap_or_else(|_| Err(io::ErrorKind::Other.into()))
 }
 

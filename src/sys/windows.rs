@@ -6,7 +6,7 @@ use std::{io, ptr};
 use windows_sys::Win32::System::SystemInformation::GROUP_AFFINITY;
 use windows_sys::Win32::System::Threading as win;
 
-use crate::priority::Priority;
+use crate::runtime::priority::Priority;
 
 /// The limit is 32,767 UTF-16 units, and no character has more units than bytes.
 pub(crate) const MAX_NAME_BYTES: usize = 32_766;

@@ -1,32 +1,32 @@
 //! Waiting for jobs to finish, and ending the pool.
 
-use crate::current::{self, Role};
 use crate::error::StillRunning;
-use crate::ledger::{JoinMark, Turn};
-use crate::shared::Shared;
+use crate::runtime::current::{self, Role};
+use crate::runtime::shared::Shared;
 use crate::slot::Slot;
-use crate::table::Seat;
-use crate::waiter::Deadline;
+use crate::slot::counters::{JobSeq, JoinMark};
+use crate::sync::waiter::Deadline;
+use crate::table::SlotRef;
 
 /// A job that `join_all` found unfinished.
 struct Awaited<'a> {
     slot: &'a Slot,
-    turn: Turn,
+    turn: JobSeq,
     /// Set if the waiter is itself a job. Two that waited for each other would never return.
     excused_by_joining: Option<JoinMark>,
 }
 
 impl Awaited<'_> {
     fn is_excused(&self) -> bool {
-        self.excused_by_joining.is_some_and(|mark| self.slot.ledger.has_joined_since(mark))
+        self.excused_by_joining.is_some_and(|mark| self.slot.counters.has_joined_since(mark))
     }
 
     fn is_over(&self) -> bool {
-        self.slot.ledger.is_finished(self.turn) || self.is_excused()
+        self.slot.counters.is_finished(self.turn) || self.is_excused()
     }
 
     fn wait(&self, shared: &Shared, deadline: Deadline) -> bool {
-        let watch = || self.slot.ledger.watch(self.turn) || self.is_excused();
+        let watch = || self.slot.counters.watch(self.turn) || self.is_excused();
         shared.spin.spin_as_caller(deadline, || self.is_over())
             || shared.watchers.wait_until(&shared.panics, deadline, watch)
     }
@@ -37,34 +37,34 @@ impl Awaited<'_> {
         if self.is_over() {
             return false;
         }
-        let is_chore = self.slot.peek().is_chore();
-        if self.slot.ledger.has_run(self.turn) { !self.wait(shared, None) } else { !is_chore }
+        let is_chore = self.slot.load_relaxed().is_chore();
+        if self.slot.counters.has_run(self.turn) { !self.wait(shared, None) } else { !is_chore }
     }
 }
 
 pub(crate) fn join_all(shared: &Shared, deadline: Deadline) -> Result<(), StillRunning> {
     let own_ledger = match current::role_in(shared.id) {
-        Some(Role::Worker(index)) => Some(&shared.table.slot(index).ledger),
+        Some(Role::Worker(index)) => Some(&shared.table.slot(index).counters),
         _ => None,
     };
-    let unfinished = shared.table.seats().map(Seat::slot).filter_map(|slot| {
+    let unfinished = shared.table.used_slots().map(SlotRef::slot).filter_map(|slot| {
         Some(Awaited {
             slot,
-            turn: slot.ledger.unfinished(|| slot.posted())?,
-            excused_by_joining: own_ledger.map(|_| slot.ledger.join_mark()),
+            turn: slot.counters.unfinished(|| slot.posted())?,
+            excused_by_joining: own_ledger.map(|_| slot.counters.join_mark()),
         })
     });
     let mut jobs: Vec<_> = unfinished.collect();
-    if let Some(ledger) = own_ledger {
+    if let Some(counters) = own_ledger {
         // After the marks are taken, because this may be what lets another job leave `join_all`. It
         // also excuses our own job.
-        ledger.enter_join();
+        counters.enter_join();
         shared.watchers.wake_all(&shared.panics);
     }
     let _ = jobs.iter().all(|job| job.wait(shared, deadline));
     jobs.retain(|job| job.is_running(shared));
-    if let Some(ledger) = own_ledger {
-        ledger.leave_join();
+    if let Some(counters) = own_ledger {
+        counters.leave_join();
     }
     StillRunning::unless_none(jobs.len())
 }
@@ -80,18 +80,20 @@ pub(crate) fn close(shared: &Shared) {
 pub(crate) fn shutdown(shared: &Shared, deadline: Deadline) -> Result<(), StillRunning> {
     close(shared);
     // No slot can be claimed now, so all but those of unused permits are on their way to empty.
-    let slots = shared.table.seats().map(Seat::slot);
-    let slots: Vec<&Slot> = slots.filter(|slot| !slot.observe().is_reserved()).collect();
-    let jobs_left =
-        || StillRunning::unless_none(slots.iter().filter(|slot| slot.peek().has_job()).count());
+    let slots = shared.table.used_slots().map(SlotRef::slot);
+    let slots: Vec<&Slot> = slots.filter(|slot| !slot.load_acquire().is_reserved()).collect();
+    let jobs_left = || {
+        StillRunning::unless_none(slots.iter().filter(|slot| slot.load_relaxed().has_job()).count())
+    };
     if current::role_in(shared.id).is_some() {
         return jobs_left();
     }
     let wait_until = |deadline, is_done: &dyn Fn() -> bool| {
         is_done() || shared.watchers.wait_until(&shared.panics, deadline, is_done)
     };
-    let empty_by =
-        |deadline| slots.iter().all(|slot| wait_until(deadline, &|| slot.observe().is_empty()));
+    let empty_by = |deadline| {
+        slots.iter().all(|slot| wait_until(deadline, &|| slot.load_acquire().is_empty()))
+    };
     if !empty_by(deadline) {
         // The limit covers jobs, and not the exit of their threads.
         jobs_left()?;

@@ -1,19 +1,23 @@
 //! A slot: the job cell, and the rights that guard it.
 //!
 //! 1. Only the holder of the slot's one [`Claim`] writes the cell, and posting spends the claim.
-//! 2. Only the holder of the slot's one [`Tenancy`] runs the cell, and only once it has observed
+//! 2. Only the holder of the slot's one [`WorkerToken`] runs the cell, and only once it has observed
 //!    a posting.
-//! 3. After a posting, only the tenancy can make the slot claimable or give the claim back.
+//! 3. After a posting, only the token can make the slot claimable or give the claim back.
 #![allow(unsafe_code)]
+
+pub(crate) mod counters;
+pub(crate) mod job;
+pub(crate) mod state;
 
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::job::{JobCell, Run, Signal, Task};
-use crate::ledger::Ledger;
-use crate::panics::Panics;
-use crate::spin;
-use crate::state::{Hint, Intent, Order, Posting, Snapshot, State, Vacancy};
+use crate::slot::counters::JobCounters;
+use crate::slot::job::{JobCell, Run, Signal, Task};
+use crate::slot::state::{Hint, Intent, Order, Posting, Snapshot, State, Vacancy};
+use crate::sync::panics::Panics;
+use crate::sync::spin;
 use crate::sys::{AtomicU32, AtomicU64, Label, UnsafeCell};
 
 /// A hand-off touches only the first 64 bytes: `state`, `posted`, and the cell up to the end of an
@@ -24,7 +28,7 @@ pub(crate) struct Slot {
     /// Jobs ever posted here, wrapping. Written under a claim.
     posted: AtomicU32,
     cell: UnsafeCell<JobCell>,
-    pub(crate) ledger: Ledger,
+    pub(crate) counters: JobCounters,
     /// When the worker was first seen resting, on the pool's clock, or `UNDATED`.
     idle_since: AtomicU64,
     pub(crate) job_name: Label,
@@ -50,7 +54,7 @@ pub(crate) struct Claim {
 
 /// The right to be a slot's worker.
 #[must_use]
-pub(crate) struct Tenancy(Right);
+pub(crate) struct WorkerToken(Right);
 
 impl Claim {
     #[inline]
@@ -65,7 +69,7 @@ impl Slot {
             state: State::new(),
             posted: AtomicU32::new(0),
             cell: UnsafeCell::new(JobCell::new()),
-            ledger: Ledger::new(),
+            counters: JobCounters::new(),
             idle_since: AtomicU64::new(UNDATED),
             job_name: Label::default(),
         }
@@ -85,12 +89,12 @@ impl Slot {
     // For anyone.
 
     #[inline]
-    pub(crate) fn peek(&self) -> Snapshot {
-        self.state.peek()
+    pub(crate) fn load_relaxed(&self) -> Snapshot {
+        self.state.load_relaxed()
     }
 
-    pub(crate) fn observe(&self) -> Snapshot {
-        self.state.observe()
+    pub(crate) fn load_acquire(&self) -> Snapshot {
+        self.state.load_acquire()
     }
 
     #[inline]
@@ -135,24 +139,24 @@ impl Slot {
         Ok(Claim { right, intent })
     }
 
-    /// If the slot was empty, the claimer also gets the tenancy, and must find it a thread.
+    /// If the slot was empty, the claimer also gets the token, and must find it a thread.
     pub(crate) fn claim_vacant(
         &self,
         index: usize,
         intent: Intent,
-    ) -> Result<(Claim, Option<Tenancy>), Snapshot> {
-        let tenancy = match self.state.claim_vacant(intent)? {
-            Vacancy::Empty => Some(Tenancy(self.grant(index))),
+    ) -> Result<(Claim, Option<WorkerToken>), Snapshot> {
+        let token = match self.state.claim_vacant(intent)? {
+            Vacancy::Empty => Some(WorkerToken(self.grant(index))),
             Vacancy::Retiring => None,
         };
         let right = self.grant(index);
-        Ok((Claim { right, intent }, tenancy))
+        Ok((Claim { right, intent }, token))
     }
 
-    pub(crate) fn move_in(&self, index: usize) -> Option<(Tenancy, Hint)> {
+    pub(crate) fn install_worker(&self, index: usize) -> Option<(WorkerToken, Hint)> {
         self.undate();
-        let hint = self.state.move_in()?;
-        Some((Tenancy(self.grant(index)), hint))
+        let hint = self.state.install_worker()?;
+        Some((WorkerToken(self.grant(index)), hint))
     }
 
     // Spending a claim.
@@ -183,7 +187,7 @@ impl Slot {
         self.check(&claim.right);
         self.publish(&claim, Posting::Errand, task);
         let reply = wait();
-        assert!(!self.state.observe().is_chore(), "rule 3");
+        assert!(!self.state.load_acquire().is_chore(), "rule 3");
         (claim, reply)
     }
 
@@ -195,9 +199,9 @@ impl Slot {
     }
 
     /// Empties a slot for which no thread could be made.
-    pub(crate) fn abandon(&self, claim: Claim, tenancy: Tenancy) {
+    pub(crate) fn abandon(&self, claim: Claim, token: WorkerToken) {
         self.check(&claim.right);
-        self.finish_and_leave(Ran(tenancy));
+        self.finish_and_leave(Ran(token));
     }
 
     // For the worker.
@@ -208,41 +212,41 @@ impl Slot {
 
     /// Runs the posted task, and returns the proof that it has run.
     #[inline]
-    pub(crate) fn run(&self, tenancy: Tenancy, panics: &Panics) -> (Ran, Signal) {
-        self.check(&tenancy.0);
-        let order = self.state.observe().order();
+    pub(crate) fn run(&self, token: WorkerToken, panics: &Panics) -> (Ran, Signal) {
+        self.check(&token.0);
+        let order = self.state.load_acquire().order();
         assert!(matches!(order, Some(Order::Run | Order::RunErrand)));
         // SAFETY: rule 2, checked above. By rule 3 nobody can claim the slot until we allow it.
         let signal = self.cell.with_mut(|cell| unsafe { (*cell).run(panics) });
-        (Ran(tenancy), signal)
+        (Ran(token), signal)
     }
 
     #[inline]
-    pub(crate) fn finish(&self, Ran(tenancy): Ran) -> (Tenancy, Hint) {
-        self.check(&tenancy.0);
+    pub(crate) fn finish(&self, Ran(token): Ran) -> (WorkerToken, Hint) {
+        self.check(&token.0);
         self.undate();
-        (tenancy, self.state.finish())
+        (token, self.state.finish())
     }
 
-    pub(crate) fn finish_errand(&self, Ran(tenancy): Ran) -> Tenancy {
-        self.check(&tenancy.0);
+    pub(crate) fn finish_errand(&self, Ran(token): Ran) -> WorkerToken {
+        self.check(&token.0);
         self.state.finish_errand();
-        tenancy
+        token
     }
 
-    /// Ends a job and the tenancy in one step, for a worker that must not run another.
-    pub(crate) fn finish_and_leave(&self, Ran(tenancy): Ran) -> Snapshot {
-        self.check(&tenancy.0);
+    /// Ends a job and the token in one step, for a worker that must not run another.
+    pub(crate) fn finish_and_leave(&self, Ran(token): Ran) -> Snapshot {
+        self.check(&token.0);
         self.state.vacate(|_| true).expect("unconditional")
     }
 
-    /// Ends the tenancy, unless a claimer has taken the worker back.
-    pub(crate) fn leave(&self, tenancy: Tenancy) -> Result<Snapshot, Tenancy> {
-        self.check(&tenancy.0);
-        self.state.vacate(Snapshot::is_retiring).ok_or(tenancy)
+    /// Ends the token, unless a claimer has taken the worker back.
+    pub(crate) fn leave(&self, token: WorkerToken) -> Result<Snapshot, WorkerToken> {
+        self.check(&token.0);
+        self.state.vacate(Snapshot::is_retiring).ok_or(token)
     }
 }
 
-/// A tenancy whose posted task has run, and whose slot is not yet free.
+/// A token whose posted task has run, and whose slot is not yet free.
 #[must_use]
-pub(crate) struct Ran(Tenancy);
+pub(crate) struct Ran(WorkerToken);

@@ -2,16 +2,16 @@
 
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+use crate::sync::waiter::{self, Deadline};
 use crate::sys::{self, AtomicBool, Thread};
-use crate::waiter::{self, Deadline};
 
-pub(crate) struct Bell {
+pub(crate) struct Notify {
     /// The thread's own park token would not do: a waker that the keeper runs could use it up.
     rung: AtomicBool,
     sleeper: Thread,
 }
 
-impl Bell {
+impl Notify {
     pub(crate) fn for_this_thread() -> Self {
         Self { rung: AtomicBool::new(false), sleeper: sys::current_thread() }
     }

@@ -5,20 +5,20 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use crate::bell::Bell;
-use crate::census::Census;
-use crate::current::PoolId;
-use crate::exits::Exits;
-use crate::gate::Gate;
-use crate::latch::Latch;
-use crate::panics::{Handler, Panics};
-use crate::slot::Tenancy;
-use crate::spin::{self, HotSeat};
+use crate::runtime::current::PoolId;
+use crate::runtime::exits::Exits;
+use crate::runtime::worker_count::WorkerCount;
+use crate::slot::WorkerToken;
+use crate::sync::latch::Latch;
+use crate::sync::notify::Notify;
+use crate::sync::panics::{Handler, Panics};
+use crate::sync::spin::{self, DesignatedSpinner};
+use crate::sync::wait_list::WaitList;
+use crate::sync::waiter::Waiter;
 use crate::sys::os::Inheritance;
 use crate::sys::{self, AtomicUsize, Sender};
 use crate::table::Table;
-use crate::wait_list::WaitList;
-use crate::waiter::Waiter;
+use crate::table::gate::Gate;
 
 pub(crate) const DEFAULT_STACK_SIZE: usize = 2 << 20;
 /// A panic that prints a backtrace overflows 32 KiB.
@@ -40,20 +40,20 @@ pub(crate) struct Config {
 /// A caller's request that the keeper create a worker, so that it inherits the right settings.
 pub(crate) struct Request {
     pub(crate) index: usize,
-    pub(crate) reply: Sender<io::Result<Unseated>>,
+    pub(crate) reply: Sender<io::Result<PendingThread>>,
 }
 
 /// A new thread that waits to be given a slot.
-pub(crate) struct Unseated {
+pub(crate) struct PendingThread {
     pub(crate) thread: sys::ThreadHandle,
-    pub(crate) seat: Sender<(sys::ThreadHandle, Tenancy)>,
+    pub(crate) seat: Sender<(sys::ThreadHandle, WorkerToken)>,
 }
 
 pub(crate) struct Shared {
     pub(crate) gate: Gate,
     pub(crate) table: Table,
-    pub(crate) census: Census,
-    pub(crate) hot_seat: HotSeat,
+    pub(crate) worker_count: WorkerCount,
+    pub(crate) spinner: DesignatedSpinner,
     /// Callers that wait for a worker.
     pub(crate) reservers: WaitList,
     /// Threads that wait for jobs to finish or workers to leave.
@@ -61,7 +61,7 @@ pub(crate) struct Shared {
     /// Threads that have yet to finish starting up, the keeper among them. `build` waits for these.
     pub(crate) arriving: Latch,
     pub(crate) exits: Exits,
-    pub(crate) keeper: Bell,
+    pub(crate) keeper: Notify,
     pub(crate) requests: Sender<Request>,
     /// The keeper's thread settings, which are the pool's.
     pub(crate) inheritance: Inheritance,
@@ -85,13 +85,13 @@ impl Shared {
         Self {
             gate: Gate::new(max),
             table: Table::new(min, max),
-            census: Census::new(min),
-            hot_seat: HotSeat::new(),
+            worker_count: WorkerCount::new(min),
+            spinner: DesignatedSpinner::new(),
             reservers: WaitList::default(),
             watchers: WaitList::default(),
             arriving: Latch::new(1),
             exits: Exits::default(),
-            keeper: Bell::for_this_thread(),
+            keeper: Notify::for_this_thread(),
             requests,
             inheritance: Inheritance::current(),
             spin,

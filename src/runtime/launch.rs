@@ -4,13 +4,15 @@
 use std::sync::Arc;
 
 use crate::error::BuildError;
-use crate::names::{self, ThreadName};
-use crate::priority::Priority;
-use crate::shared::{Config, DEFAULT_STACK_SIZE, Request, Shared};
-use crate::spin::{self, Spin};
+use crate::runtime::drain;
+use crate::runtime::exits;
+use crate::runtime::keeper;
+use crate::runtime::names::{self, ThreadName};
+use crate::runtime::priority::Priority;
+use crate::runtime::shared::{Config, DEFAULT_STACK_SIZE, Request, Shared};
+use crate::sync::spin::{self, Spin};
 use crate::sys::os::{self, Inheritance, Level};
 use crate::sys::{self, Receiver};
-use crate::{drain, exits, keeper};
 
 /// A builder's settings, with the numbers checked.
 pub(crate) struct Plan {
@@ -25,7 +27,7 @@ pub(crate) struct Plan {
 impl Plan {
     /// Gives the calling thread the pool's settings, and makes it the keeper of a pool without
     /// workers.
-    pub(crate) fn realise(
+    pub(crate) fn init(
         self,
         builder: &Inheritance,
     ) -> Result<(Arc<Shared>, Receiver<Request>), BuildError> {
@@ -51,7 +53,7 @@ pub(crate) fn launch(plan: Plan) -> Result<Arc<Shared>, BuildError> {
     let (report, reported) = sys::channel();
     let keeper = sys::spawn(full, DEFAULT_STACK_SIZE, move || {
         names::show(&short);
-        match plan.realise(&builder) {
+        match plan.init(&builder) {
             Ok((shared, requests)) => {
                 let _ = report.send(Ok((Arc::clone(&shared), keeper::refill(&shared))));
                 // Nothing is left to free once `build` has returned.

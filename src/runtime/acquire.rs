@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::current::{self, Role};
 use crate::error::Refusal;
-use crate::shared::{Request, Shared, Unseated};
-use crate::slot::{Claim, Slot, Tenancy};
-use crate::state::Intent;
+use crate::runtime::current::{self, Role};
+use crate::runtime::shared::{PendingThread, Request, Shared};
+use crate::runtime::worker;
+use crate::slot::state::Intent;
+use crate::slot::{Claim, Slot, WorkerToken};
 use crate::sys::{self, os::Inheritance};
-use crate::table::{Scan, Seat};
-use crate::worker;
+use crate::table::{Scan, SlotRef};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Growth {
@@ -43,10 +43,12 @@ fn search(
     shared: &Arc<Shared>,
     intent: Intent,
     growth: Growth,
-    first_choice: Option<Seat<'_>>,
+    first_choice: Option<SlotRef<'_>>,
 ) -> Result<Claim, Refusal> {
-    if let Some(slot) = first_choice.map(Seat::slot).filter(|slot| slot.peek().is_running_hot()) {
-        shared.spin.linger(|| slot.peek().is_idle());
+    if let Some(slot) =
+        first_choice.map(SlotRef::slot).filter(|slot| slot.load_relaxed().is_running_hot())
+    {
+        shared.spin.linger(|| slot.load_relaxed().is_idle());
     }
     let mut scan = Scan::Hinted;
     let refusal = loop {
@@ -58,14 +60,14 @@ fn search(
             break Refusal::Closed;
         }
         // With a worker for every admission, ours included, the scan has passed an idle one.
-        if shared.census.allocated() < occupancy.used {
+        if shared.worker_count.allocated() < occupancy.used {
             if growth == Growth::Forbidden {
                 break Refusal::NoIdleWorker;
             }
             match shared.table.claim_vacant(scan, intent, occupancy.capacity) {
-                Some((claim, Some(tenancy))) => return grow(shared, claim, tenancy),
+                Some((claim, Some(token))) => return grow(shared, claim, token),
                 Some((taken_back, None)) => {
-                    shared.census.enter(&shared.keeper);
+                    shared.worker_count.enter(&shared.keeper);
                     return Ok(taken_back);
                 }
                 None => {}
@@ -79,15 +81,15 @@ fn search(
 }
 
 #[cold]
-fn grow(shared: &Arc<Shared>, claim: Claim, tenancy: Tenancy) -> Result<Claim, Refusal> {
+fn grow(shared: &Arc<Shared>, claim: Claim, token: WorkerToken) -> Result<Claim, Refusal> {
     match create_thread(shared, claim.index()) {
         Ok(newcomer) => {
-            newcomer.seat(shared, tenancy);
+            newcomer.seat(shared, token);
             Ok(claim)
         }
         Err(refusal) => {
             let seat = shared.table.seat(claim.index());
-            seat.slot().abandon(claim, tenancy);
+            seat.slot().abandon(claim, token);
             seat.hint_vacant();
             shared.release();
             shared.watchers.wake_all(&shared.panics);
@@ -97,7 +99,7 @@ fn grow(shared: &Arc<Shared>, claim: Claim, tenancy: Tenancy) -> Result<Claim, R
 }
 
 /// A thread inherits its creator's settings, so a caller that has other ones asks the keeper.
-fn create_thread(shared: &Arc<Shared>, index: usize) -> Result<Unseated, Refusal> {
+fn create_thread(shared: &Arc<Shared>, index: usize) -> Result<PendingThread, Refusal> {
     // The keeper gets here through a waker, and its settings can be changed from outside.
     let is_keeper = matches!(current::role_in(shared.id), Some(Role::Keeper));
     if is_keeper || Inheritance::current() == shared.inheritance {

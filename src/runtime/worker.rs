@@ -4,43 +4,45 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::current::{self, Role};
-use crate::job::Signal;
-use crate::names::{self, ThreadName};
-use crate::shared::{Hook, Shared, Unseated};
-use crate::slot::{Ran, Tenancy};
-use crate::spin::{self, Backoff};
-use crate::state::{Order, Snapshot};
+use crate::runtime::current::{self, Role};
+use crate::runtime::exits;
+use crate::runtime::names::{self, ThreadName};
+use crate::runtime::priority;
+use crate::runtime::retire;
+use crate::runtime::shared::{Hook, PendingThread, Shared};
+use crate::slot::job::Signal;
+use crate::slot::state::{Order, Snapshot};
+use crate::slot::{Ran, WorkerToken};
+use crate::sync::spin::{self, Backoff};
+use crate::sync::waiter::Waiter;
 use crate::sys::{self, ThreadHandle};
-use crate::table::Seat;
-use crate::waiter::Waiter;
-use crate::{exits, priority, retire};
+use crate::table::SlotRef;
 
 /// Creates a thread for slot `index`, with the calling thread's settings.
-pub(crate) fn create(shared: &Arc<Shared>, index: usize) -> io::Result<Unseated> {
+pub(crate) fn create(shared: &Arc<Shared>, index: usize) -> io::Result<PendingThread> {
     let ThreadName { full, short: name } = ThreadName::new(&shared.config.name, index);
     let stack_size = shared.stack_size();
     let shared = Arc::clone(shared);
     let (seat, seated) = sys::channel();
     let thread = sys::spawn(full, stack_size, move || {
-        let Ok((thread, tenancy)) = seated.recv() else {
+        let Ok((thread, token)) = seated.recv() else {
             return;
         };
         drop(seated);
         let (shared, seat) = (&*shared, shared.table.seat(index));
         let worker = Worker { shared, seat, name };
         worker.arrive();
-        worker.work(thread, tenancy);
+        worker.work(thread, token);
     })?;
-    Ok(Unseated { thread, seat })
+    Ok(PendingThread { thread, seat })
 }
 
-impl Unseated {
-    pub(crate) fn seat(self, shared: &Shared, tenancy: Tenancy) {
-        shared.census.threads_started.fetch_add(1, Relaxed);
-        shared.census.enter(&shared.keeper);
+impl PendingThread {
+    pub(crate) fn seat(self, shared: &Shared, token: WorkerToken) {
+        shared.worker_count.threads_started.fetch_add(1, Relaxed);
+        shared.worker_count.enter(&shared.keeper);
         shared.arriving.count_up();
-        let sent = self.seat.send((self.thread, tenancy));
+        let sent = self.seat.send((self.thread, token));
         assert!(sent.is_ok(), "a new thread waits for its seat");
     }
 
@@ -53,7 +55,7 @@ impl Unseated {
 
 struct Worker<'a> {
     shared: &'a Shared,
-    seat: Seat<'a>,
+    seat: SlotRef<'a>,
     name: String,
 }
 
@@ -72,33 +74,33 @@ impl Worker<'_> {
         }
     }
 
-    fn work(&self, thread: ThreadHandle, mut tenancy: Tenancy) {
+    fn work(&self, thread: ThreadHandle, mut token: WorkerToken) {
         let (shared, slot) = (self.shared, self.seat.slot());
         let mut backoff = Backoff::WARY;
         let last_word = loop {
             let (order, word) = self.next_order(&mut backoff);
             match order {
                 Order::Run => {
-                    let (ran, signal) = self.run_job(tenancy, word);
+                    let (ran, signal) = self.run_job(token, word);
                     if priority::restore().is_err() {
                         break self.discard(ran, signal);
                     }
                     let hint;
-                    (tenancy, hint) = slot.finish(ran);
+                    (token, hint) = slot.finish(ran);
                     self.seat.hint_idle(hint);
                     self.conclude(signal, false);
                 }
                 Order::RunErrand => {
-                    let (ran, signal) = self.run_task(tenancy, word);
-                    tenancy = slot.finish_errand(ran);
+                    let (ran, signal) = self.run_task(token, word);
+                    token = slot.finish_errand(ran);
                     self.wake(count_down(&signal), signal);
                 }
                 Order::Retire => retire::at_closing(shared, self.seat),
                 Order::Leave => {
                     shared.exits.begin_transit();
-                    match slot.leave(tenancy) {
+                    match slot.leave(token) {
                         Ok(word) => break self.note_left(word),
-                        Err(kept) => tenancy = kept,
+                        Err(kept) => token = kept,
                     }
                     self.end_transit();
                 }
@@ -110,16 +112,16 @@ impl Worker<'_> {
     #[inline]
     fn next_order(&self, backoff: &mut Backoff) -> (Order, Snapshot) {
         let (shared, slot) = (self.shared, self.seat.slot());
-        let has_order = || slot.peek().order().is_some();
+        let has_order = || slot.load_relaxed().order().is_some();
         shared.spin.spin_as_worker(
             self.seat.index(),
-            &shared.hot_seat,
+            &shared.spinner,
             backoff,
             || shared.gate.has_waiters(),
             has_order,
         );
         loop {
-            let word = slot.peek();
+            let word = slot.load_relaxed();
             if let Some(order) = word.order() {
                 return (order, word);
             }
@@ -129,28 +131,28 @@ impl Worker<'_> {
     }
 
     #[inline]
-    fn run_task(&self, tenancy: Tenancy, word: Snapshot) -> (Ran, Signal) {
+    fn run_task(&self, token: WorkerToken, word: Snapshot) -> (Ran, Signal) {
         if word.is_parked() {
             spin::note_awake();
         }
-        self.seat.slot().run(tenancy, &self.shared.panics)
+        self.seat.slot().run(token, &self.shared.panics)
     }
 
     /// Runs all of a job's user code.
     #[inline]
-    fn run_job(&self, tenancy: Tenancy, word: Snapshot) -> (Ran, Signal) {
+    fn run_job(&self, token: WorkerToken, word: Snapshot) -> (Ran, Signal) {
         let (panics, slot) = (&self.shared.panics, self.seat.slot());
         if word.is_named() {
             // The name was set before the posting, so that is what has to be seen first.
-            slot.observe();
+            slot.load_acquire();
             panics.contain(|| slot.job_name.read(names::show).unwrap_or_default());
         }
-        let (ran, signal) = self.run_task(tenancy, word);
+        let (ran, signal) = self.run_task(token, word);
         if word.is_named() {
             names::show(&self.name);
             panics.contain(|| slot.job_name.set(None));
         }
-        slot.ledger.note_run(word.is_chore());
+        slot.counters.note_run(word.is_chore());
         (ran, signal)
     }
 
@@ -161,7 +163,7 @@ impl Worker<'_> {
         let shared = self.shared;
         let has_reserver = shared.gate.release();
         let joiner = count_down(&signal);
-        let has_watchers = self.seat.slot().ledger.finish(is_discarded);
+        let has_watchers = self.seat.slot().counters.finish(is_discarded);
         if is_discarded {
             shared.keeper.ring();
         }
@@ -186,18 +188,18 @@ impl Worker<'_> {
     #[cold]
     fn discard(&self, ran: Ran, signal: Signal) -> Snapshot {
         let slot = self.seat.slot();
-        self.shared.census.strike_off();
+        self.shared.worker_count.decrement();
         self.shared.exits.begin_transit();
-        slot.ledger.note_straggler();
+        slot.counters.note_straggler();
         let last_word = self.note_left(slot.finish_and_leave(ran));
         self.conclude(signal, true);
         last_word
     }
 
     fn note_left(&self, last_word: Snapshot) -> Snapshot {
-        current::set_role(self.shared.id, Role::Leaver(self.seat.index()));
+        current::set_role(self.shared.id, Role::Exiting(self.seat.index()));
         self.seat.hint_vacant();
-        self.shared.census.threads_retired.fetch_add(1, Relaxed);
+        self.shared.worker_count.threads_retired.fetch_add(1, Relaxed);
         last_word
     }
 

@@ -7,8 +7,8 @@
 use std::mem;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::panics;
-use crate::swap_cell::SwapCell;
+use crate::sync::panics;
+use crate::sync::swap_cell::SwapCell;
 use crate::sys::{AtomicUsize, Mutex, ThreadHandle};
 
 #[derive(Default)]

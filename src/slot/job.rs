@@ -4,8 +4,8 @@
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use crate::latch::Completion;
-use crate::panics::Panics;
+use crate::sync::latch::Completion;
+use crate::sync::panics::Panics;
 
 /// The largest closure, in bytes, that is handed to a worker without an allocation.
 ///

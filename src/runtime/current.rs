@@ -21,7 +21,7 @@ pub(crate) enum Role {
     Keeper,
     Worker(usize),
     /// A worker that has given up this slot, which may already have another.
-    Leaver(usize),
+    Exiting(usize),
 }
 
 sys::thread_local! {
@@ -55,6 +55,6 @@ pub(crate) fn role_in(pool: PoolId) -> Option<Role> {
 pub fn current_slot() -> Option<usize> {
     match CURRENT.with(Cell::get)?.1 {
         Role::Keeper => None,
-        Role::Worker(index) | Role::Leaver(index) => Some(index),
+        Role::Worker(index) | Role::Exiting(index) => Some(index),
     }
 }

@@ -7,11 +7,12 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::current::{self, Role};
-use crate::shared::{Request, Shared};
+use crate::runtime::current::{self, Role};
+use crate::runtime::retire;
+use crate::runtime::shared::{Request, Shared};
+use crate::runtime::worker;
+use crate::sync::waiter::{self, Deadline};
 use crate::sys::Receiver;
-use crate::waiter::{self, Deadline};
-use crate::{retire, worker};
 
 /// Keeps a tiny idle time from becoming a busy loop.
 const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
@@ -22,14 +23,14 @@ const REFILL_RETRY: Duration = Duration::from_millis(50);
 /// The thread comes first and the slot second. A slot held meanwhile would leave an admitted caller
 /// without one, and passing the gate for it would refuse a caller falsely.
 pub(crate) fn refill(shared: &Arc<Shared>) -> io::Result<()> {
-    let census = &shared.census;
-    for index in (0..census.min).take_while(|_| census.allocated() < census.min) {
+    let worker_count = &shared.worker_count;
+    for index in (0..worker_count.min).take_while(|_| worker_count.allocated() < worker_count.min) {
         let seat = shared.table.seat(index);
-        let word = seat.slot().peek();
+        let word = seat.slot().load_relaxed();
         if word.is_empty() && !word.is_closed() {
             let newcomer = worker::create(shared, index)?;
-            match seat.move_in() {
-                Some(tenancy) => newcomer.seat(shared, tenancy),
+            match seat.install_worker() {
+                Some(token) => newcomer.seat(shared, token),
                 None => newcomer.dismiss(),
             }
         }
@@ -40,7 +41,7 @@ pub(crate) fn refill(shared: &Arc<Shared>) -> io::Result<()> {
 /// Runs until the pool is closed. Dropping `requests` then refuses those that are left.
 pub(crate) fn run(shared: &Arc<Shared>, requests: Receiver<Request>) {
     current::set_role(shared.id, Role::Keeper);
-    let census = &shared.census;
+    let worker_count = &shared.worker_count;
     // A worker that no clock reading has dated yet takes up to two periods longer to go.
     let period = (shared.config.idle_time / 4).max(SHORTEST_PERIOD);
     let mut next_pass: Deadline = None;
@@ -56,10 +57,11 @@ pub(crate) fn run(shared: &Arc<Shared>, requests: Receiver<Request>) {
             retire::pass(shared);
             next_pass = None;
         }
-        let allocated = census.allocated();
-        next_pass =
-            next_pass.or_else(|| waiter::deadline_in(period)).filter(|_| allocated > census.min);
-        let retry = waiter::deadline_in(REFILL_RETRY).filter(|_| allocated < census.min);
+        let allocated = worker_count.allocated();
+        next_pass = next_pass
+            .or_else(|| waiter::deadline_in(period))
+            .filter(|_| allocated > worker_count.min);
+        let retry = waiter::deadline_in(REFILL_RETRY).filter(|_| allocated < worker_count.min);
         shared.keeper.wait(next_pass.or(retry));
     }
 }

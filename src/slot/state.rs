@@ -198,13 +198,13 @@ impl State {
 
     /// The word, with no claim to see what led to it.
     #[inline]
-    pub(crate) fn peek(&self) -> Snapshot {
+    pub(crate) fn load_relaxed(&self) -> Snapshot {
         Snapshot(self.0.load(Relaxed))
     }
 
     /// The word, and everything that led to it.
     #[inline]
-    pub(crate) fn observe(&self) -> Snapshot {
+    pub(crate) fn load_acquire(&self) -> Snapshot {
         // ORDERING: pairs with the Release in `post` for the worker, in `finish_errand` for a
         // permit, in `make_idle` for a retirement pass, and in `vacate` for shutdown.
         Snapshot(self.0.load(Acquire))
@@ -242,7 +242,7 @@ impl State {
     #[inline]
     pub(crate) fn post(&self, intent: Intent, posting: Posting) -> bool {
         // Only the claimer changes the phase now, so an addition does it and cannot fail.
-        // ORDERING: pairs with the Acquire in the worker's `observe`.
+        // ORDERING: pairs with the Acquire in the worker's `load_acquire`.
         let old = Snapshot(self.0.fetch_add(posting as u32 - intent as u32, Release));
         self.wake_if_parked(old);
         old.is_parked()
@@ -259,7 +259,7 @@ impl State {
 
     /// Records that the idle hint was cleared. Fails if the slot is idle by now.
     pub(crate) fn hide(&self) -> Result<(), Snapshot> {
-        // ORDERING: pairs with the Acquire in `make_idle` and `move_in`, so that the hint is
+        // ORDERING: pairs with the Acquire in `make_idle` and `install_worker`, so that the hint is
         // restored after it was cleared and not before.
         let result = self.update(Release, |old| (!old.is_idle()).then_some(old.0 | HIDDEN));
         result.map(drop)
@@ -274,8 +274,8 @@ impl State {
     // The worker's transitions.
 
     /// Makes an empty slot idle, for a thread that no caller asked for.
-    pub(crate) fn move_in(&self) -> Option<Hint> {
-        // ORDERING: pairs with the Release in `hide`, and in `vacate` for the last worker's ledger.
+    pub(crate) fn install_worker(&self) -> Option<Hint> {
+        // ORDERING: pairs with the Release in `hide`, and in `vacate` for the last worker's counters.
         let result =
             self.update(Acquire, |old| (old.is_empty() && !old.is_closed()).then_some(IDLE));
         result.ok().map(Snapshot::hint)
@@ -295,14 +295,14 @@ impl State {
     }
 
     pub(crate) fn finish_errand(&self) {
-        // ORDERING: pairs with the Acquire in the permit's `observe`: the cell is free again.
+        // ORDERING: pairs with the Acquire in the permit's `load_acquire`: the cell is free again.
         self.0.fetch_and(!(CHORE | PARKED), Release);
     }
 
     /// Empties the slot if `may` still holds.
     pub(crate) fn vacate(&self, may: impl Fn(Snapshot) -> bool) -> Option<Snapshot> {
-        // ORDERING: pairs with the Acquire in the next claim or `move_in`, and in shutdown's
-        // `observe`.
+        // ORDERING: pairs with the Acquire in the next claim or `install_worker`, and in shutdown's
+        // `load_acquire`.
         let result =
             self.update(Release, |old| may(old).then_some(old.0 & (HIDDEN | CLOSED) | EMPTY));
         result.ok()

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
+use crate::sync::waiter::Deadline;
 use crate::sys;
 use crate::sys::advisory::{AtomicIsize, AtomicUsize};
-use crate::waiter::Deadline;
 
 /// Whether a worker that has run out of work polls for more before it sleeps.
 ///
@@ -155,7 +155,7 @@ impl Policy {
     pub(crate) fn spin_as_worker(
         self,
         index: usize,
-        hot: &HotSeat,
+        hot: &DesignatedSpinner,
         backoff: &mut Backoff,
         has_waiters: impl Fn() -> bool,
         is_ready: impl Fn() -> bool,
@@ -176,9 +176,9 @@ impl Policy {
 }
 
 /// Which worker stays hot under [`Spin::Always`]: the lowest idle one, as the next job goes there.
-pub(crate) struct HotSeat(CachePadded<AtomicUsize>);
+pub(crate) struct DesignatedSpinner(CachePadded<AtomicUsize>);
 
-impl HotSeat {
+impl DesignatedSpinner {
     pub(crate) fn new() -> Self {
         Self(CachePadded::new(AtomicUsize::new(NOBODY)))
     }

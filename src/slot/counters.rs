@@ -18,7 +18,7 @@ const JOB: u64 = 1 << 11;
 /// `joins` counts entries into `join_all` in its high half, and calls still inside in its low half.
 const JOIN_ENTRY: u64 = 1 << 32;
 
-pub(crate) struct Ledger {
+pub(crate) struct JobCounters {
     finished: AtomicU64,
     /// Jobs that have run, the pool's own chores included.
     ran: AtomicU64,
@@ -29,9 +29,9 @@ pub(crate) struct Ledger {
 
 /// A job's place in its slot's sequence, counted from 1.
 #[derive(Clone, Copy)]
-pub(crate) struct Turn(u64);
+pub(crate) struct JobSeq(u64);
 
-impl Turn {
+impl JobSeq {
     #[inline]
     fn is_finished_in(self, finished: u64) -> bool {
         finished / JOB >= self.0 && finished % JOB < STRAGGLER
@@ -42,7 +42,7 @@ impl Turn {
 #[derive(Clone, Copy)]
 pub(crate) struct JoinMark(u64);
 
-impl Ledger {
+impl JobCounters {
     pub(crate) fn new() -> Self {
         let [finished, ran, completed, joins] = [0; 4].map(AtomicU64::new);
         Self { finished, ran, completed, joins }
@@ -99,24 +99,24 @@ impl Ledger {
     }
 
     /// The last job posted, unless all are finished. `posted` reads the slot's wrapping count.
-    pub(crate) fn unfinished(&self, posted: impl FnOnce() -> u32) -> Option<Turn> {
+    pub(crate) fn unfinished(&self, posted: impl FnOnce() -> u32) -> Option<JobSeq> {
         let finished = self.load_finished() / JOB;
         let open = posted().wrapping_sub(finished as u32);
-        (open > 0).then(|| Turn(finished + u64::from(open)))
+        (open > 0).then(|| JobSeq(finished + u64::from(open)))
     }
 
-    pub(crate) fn has_run(&self, turn: Turn) -> bool {
+    pub(crate) fn has_run(&self, turn: JobSeq) -> bool {
         self.ran.load(Relaxed) >= turn.0
     }
 
     /// Whether this job and every earlier one is finished.
     #[inline]
-    pub(crate) fn is_finished(&self, turn: Turn) -> bool {
+    pub(crate) fn is_finished(&self, turn: JobSeq) -> bool {
         turn.is_finished_in(self.load_finished())
     }
 
     /// As `is_finished`. If not, the next `finish` asks for the watchers to be woken.
-    pub(crate) fn watch(&self, turn: Turn) -> bool {
+    pub(crate) fn watch(&self, turn: JobSeq) -> bool {
         // ORDERING: both halves pair with `finish`.
         turn.is_finished_in(self.finished.fetch_or(WATCHED, AcqRel))
     }

@@ -4,9 +4,9 @@
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::task::Poll;
 
-use crate::spin;
+use crate::sync::spin;
+use crate::sync::waiter::{self, Deadline, Waiter};
 use crate::sys::{AtomicUsize, Mutex};
-use crate::waiter::{self, Deadline, Waiter};
 
 const WAITING: usize = 1;
 const ONE: usize = 2;

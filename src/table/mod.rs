@@ -4,16 +4,19 @@
 //! empty stretches. A hint can lag behind its slot, so a caller that knows of a slot that the hints
 //! do not show scans them all.
 
+pub(crate) mod bitmap;
+pub(crate) mod gate;
+
 use std::iter;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crossbeam_utils::CachePadded;
 
-use crate::bitmap::Bitmap;
-use crate::gate::MAX_CAPACITY;
-use crate::slot::{Claim, Slot, Tenancy};
-use crate::state::{Hint, Intent};
+use crate::slot::state::{Hint, Intent};
+use crate::slot::{Claim, Slot, WorkerToken};
 use crate::sys::{AtomicUsize, OnceLock};
+use crate::table::bitmap::Bitmap;
+use crate::table::gate::MAX_CAPACITY;
 
 /// In `reach`: the pool is closed, and the reach is final.
 const SEALED: usize = 1 << (usize::BITS - 1);
@@ -53,12 +56,12 @@ impl Segment {
 
 /// A slot together with its hints.
 #[derive(Clone, Copy)]
-pub(crate) struct Seat<'a> {
+pub(crate) struct SlotRef<'a> {
     segment: &'a Segment,
     offset: usize,
 }
 
-impl<'a> Seat<'a> {
+impl<'a> SlotRef<'a> {
     #[inline]
     pub(crate) fn slot(self) -> &'a Slot {
         &self.segment.slots[self.offset]
@@ -93,11 +96,11 @@ impl<'a> Seat<'a> {
         is_hidden
     }
 
-    pub(crate) fn move_in(self) -> Option<Tenancy> {
-        let (tenancy, hint) = self.slot().move_in(self.index())?;
+    pub(crate) fn install_worker(self) -> Option<WorkerToken> {
+        let (token, hint) = self.slot().install_worker(self.index())?;
         self.hint_idle(hint);
         self.segment.vacant.remove(self.offset);
-        Some(tenancy)
+        Some(token)
     }
 }
 
@@ -127,13 +130,13 @@ impl Table {
     }
 
     #[inline]
-    pub(crate) fn seat(&self, index: usize) -> Seat<'_> {
+    pub(crate) fn seat(&self, index: usize) -> SlotRef<'_> {
         let mut segment = &self.first;
         while index >= segment.end() {
             segment = segment.next().expect("the index is below some capacity");
         }
         let offset = index - segment.start;
-        Seat { segment, offset }
+        SlotRef { segment, offset }
     }
 
     #[inline]
@@ -142,19 +145,19 @@ impl Table {
     }
 
     /// Every slot that has ever been used.
-    pub(crate) fn seats(&self) -> impl DoubleEndedIterator<Item = Seat<'_>> {
+    pub(crate) fn used_slots(&self) -> impl DoubleEndedIterator<Item = SlotRef<'_>> {
         // ORDERING: pairs with `claim_vacant`, whose claimer has seen the slot's segment.
         (0..self.reach.load(Acquire) & !SEALED).map(|index| self.seat(index))
     }
 
     /// The first seat from `start` on that `bitmap` hints at.
     #[inline]
-    fn hinted(&self, bitmap: impl Fn(&Segment) -> &Bitmap, start: usize) -> Option<Seat<'_>> {
+    fn hinted(&self, bitmap: impl Fn(&Segment) -> &Bitmap, start: usize) -> Option<SlotRef<'_>> {
         let mut segment = &self.first;
         loop {
             match bitmap(segment).first_from(start.saturating_sub(segment.start)) {
                 Some(offset) if offset < segment.slots.len() => {
-                    return Some(Seat { segment, offset });
+                    return Some(SlotRef { segment, offset });
                 }
                 _ => segment = segment.next()?,
             }
@@ -163,16 +166,16 @@ impl Table {
 
     /// The lowest slot that may be idle.
     #[inline]
-    pub(crate) fn first_choice(&self) -> Option<Seat<'_>> {
+    pub(crate) fn first_choice(&self) -> Option<SlotRef<'_>> {
         self.hinted(|segment| &segment.idle, 0)
     }
 
     pub(crate) fn claim_idle(&self, scan: Scan, intent: Intent) -> Option<Claim> {
-        let claim = |seat: Seat<'_>| seat.slot().claim_idle(seat.index(), intent);
+        let claim = |seat: SlotRef<'_>| seat.slot().claim_idle(seat.index(), intent);
         if let Scan::Plain = scan {
             return self
-                .seats()
-                .filter(|seat| seat.slot().peek().is_idle())
+                .used_slots()
+                .filter(|seat| seat.slot().load_relaxed().is_idle())
                 .find_map(|seat| claim(seat).ok());
         }
         let mut start = 0;
@@ -192,7 +195,7 @@ impl Table {
         scan: Scan,
         intent: Intent,
         capacity: usize,
-    ) -> Option<(Claim, Option<Tenancy>)> {
+    ) -> Option<(Claim, Option<WorkerToken>)> {
         // ORDERING: pairs with `prepare_resize`, whose caller has seen that capacity's segments.
         let end = capacity.max(self.former_capacity.load(Acquire));
         let mut start = 0;
@@ -203,7 +206,7 @@ impl Table {
             };
             start = seat.index() + 1;
             // The reach comes first: `close` then either visits this slot or has sealed it off.
-            // ORDERING: pairs with `seats`.
+            // ORDERING: pairs with `used_slots`.
             if start > end || self.reach.fetch_max(start, Release) & SEALED != 0 {
                 break;
             }
@@ -234,6 +237,6 @@ impl Table {
     /// Afterwards no slot can be claimed, and each worker leaves as soon as it is idle.
     pub(crate) fn close(&self) {
         self.reach.fetch_or(SEALED, Relaxed);
-        self.seats().for_each(|seat| seat.slot().close());
+        self.used_slots().for_each(|seat| seat.slot().close());
     }
 }

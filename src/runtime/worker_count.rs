@@ -6,17 +6,17 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::bell::Bell;
+use crate::sync::notify::Notify;
 use crate::sys::{AtomicIsize, AtomicU64};
 
-pub(crate) struct Census {
+pub(crate) struct WorkerCount {
     pub(crate) min: usize,
     allocated: AtomicIsize,
     pub(crate) threads_started: AtomicU64,
     pub(crate) threads_retired: AtomicU64,
 }
 
-impl Census {
+impl WorkerCount {
     pub(crate) fn new(min: usize) -> Self {
         Self {
             min,
@@ -31,18 +31,18 @@ impl Census {
     }
 
     /// At the minimum the keeper has no timer running, so going above it rings.
-    pub(crate) fn enter(&self, keeper: &Bell) {
+    pub(crate) fn enter(&self, keeper: &Notify) {
         if self.allocated.fetch_add(1, Relaxed) == self.min as isize {
             keeper.ring();
         }
     }
 
-    pub(crate) fn strike_off(&self) {
+    pub(crate) fn decrement(&self) {
         self.allocated.fetch_sub(1, Relaxed);
     }
 
     /// Returns false, and does nothing, at the minimum.
-    pub(crate) fn strike_off_surplus(&self) -> bool {
+    pub(crate) fn decrement_above_min(&self) -> bool {
         let fewer = |allocated| (allocated > self.min as isize).then(|| allocated - 1);
         self.allocated.fetch_update(Relaxed, Relaxed, fewer).is_ok()
     }

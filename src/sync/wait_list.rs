@@ -9,9 +9,9 @@ use std::mem;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::task::Poll;
 
-use crate::panics::Panics;
+use crate::sync::panics::Panics;
+use crate::sync::waiter::{self, Deadline, Waiter};
 use crate::sys::{self, AtomicU64, Mutex};
-use crate::waiter::{self, Deadline, Waiter};
 
 /// In `owed`: everyone is to be woken.
 const ALL: u64 = 1 << 63;

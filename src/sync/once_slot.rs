@@ -12,15 +12,15 @@ const FILLED: u32 = 2;
 /// The receiver has come, and will not come again.
 const CLOSED: u32 = 4;
 
-pub(crate) struct Parcel<T> {
+pub(crate) struct OnceSlot<T> {
     state: AtomicU32,
     value: UnsafeCell<Option<T>>,
 }
 
 // SAFETY: the value is only ever moved, and `state` gives the cell to one thread at a time.
-unsafe impl<T: Send> Sync for Parcel<T> {}
+unsafe impl<T: Send> Sync for OnceSlot<T> {}
 
-impl<T> Parcel<T> {
+impl<T> OnceSlot<T> {
     pub(crate) fn empty() -> Self {
         Self { state: AtomicU32::new(0), value: UnsafeCell::new(None) }
     }
