@@ -8,9 +8,7 @@ use std::time::Duration;
 
 use criterion::{BenchmarkId, Criterion, Throughput};
 use field::contestant::{Contestant, Kind};
-use field::rates;
-
-const WORKERS: usize = 4;
+use field::{machine, rates};
 
 fn compare(
     criterion: &mut Criterion,
@@ -21,11 +19,11 @@ fn compare(
 ) {
     let mut group = criterion.benchmark_group(name);
     group.throughput(Throughput::Elements(1));
-    for callers in [1, 2, 4, 8] {
+    for callers in machine::doubling_to(machine::most_callers()) {
         for kind in kinds {
-            let pool = kind.build(WORKERS, WORKERS);
+            let pool = kind.build(machine::workers(), machine::workers());
             pool.beside_long_jobs(long_jobs, || {
-                group.bench_function(BenchmarkId::new(kind.name(), callers), |bencher| {
+                group.bench_function(BenchmarkId::new(kind.to_string(), callers), |bencher| {
                     bencher.iter_custom(|operations| load(&pool, callers, operations));
                 });
             });
@@ -45,7 +43,7 @@ fn main() {
     compare(&mut criterion, "flood", Kind::POOLS, 0, |pool, callers, jobs| {
         rates::flood(pool, callers, Duration::ZERO, jobs)
     });
-    let refusing = [Kind::Handoff, Kind::Mutex, Kind::Threadfin, Kind::Channel];
-    compare(&mut criterion, "refusal", &refusing, WORKERS, rates::refusals);
+    let refusing = [Kind::Handoff, Kind::Mutex, Kind::Threadfin, Kind::Channel, Kind::Rendezvous];
+    compare(&mut criterion, "refusal", &refusing, machine::workers(), rates::refusals);
     criterion.final_summary();
 }

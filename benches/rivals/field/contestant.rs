@@ -3,11 +3,13 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, RwLock};
-use std::thread;
+use std::{fmt, thread};
 
 use handoff_pool::{Pool, Spin};
 
+use super::machine;
 use super::mutex_pool::MutexPool;
+use super::polling::Polling;
 
 /// Long enough for the channel to batch a flood, which is its strength.
 const CHANNEL_BOUND: usize = 1024;
@@ -16,39 +18,60 @@ const CHANNEL_BOUND: usize = 1024;
 pub enum Kind {
     Handoff,
     HandoffAlways,
+    HandoffNever,
     Mutex,
+    PollingMutex,
     Rayon1,
-    Rayon4,
+    /// With as many threads as the other pools have workers.
+    Rayon,
     Tokio,
     Threadfin,
     Channel,
+    /// A channel with no room, so a job goes straight to a worker or is refused.
+    Rendezvous,
     BareLine,
     BareFutex,
     ThreadSpawn,
 }
 
-impl Kind {
-    /// Each pool once, with default settings.
-    pub const POOLS: &[Self] = {
-        use Kind::*;
-        &[Handoff, Mutex, Rayon1, Rayon4, Tokio, Threadfin, Channel]
-    };
-
-    pub fn name(self) -> &'static str {
-        match self {
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
             Self::Handoff => "handoff-pool",
             Self::HandoffAlways => "Spin::Always",
+            Self::HandoffNever => "Spin::Never",
             Self::Mutex => "mutex design",
+            Self::PollingMutex => "polling mutex",
             Self::Rayon1 => "rayon 1",
-            Self::Rayon4 => "rayon 4",
+            Self::Rayon => return write!(f, "rayon {}", machine::workers()),
             Self::Tokio => "tokio",
             Self::Threadfin => "threadfin",
             Self::Channel => "channel",
+            Self::Rendezvous => "rendezvous",
             Self::BareLine => "bare line",
             Self::BareFutex => "bare futex",
             Self::ThreadSpawn => "thread::spawn",
-        }
+        })
     }
+}
+
+impl Kind {
+    /// The pools that use no CPU when idle.
+    pub const POOLS: &[Self] = {
+        use Kind::*;
+        &[
+            Handoff,
+            HandoffNever,
+            Mutex,
+            PollingMutex,
+            Rayon1,
+            Rayon,
+            Tokio,
+            Threadfin,
+            Channel,
+            Rendezvous,
+        ]
+    };
 
     pub fn build(self, min: usize, max: usize) -> Contestant {
         let handoff = Pool::builder().min_capacity(min).max_capacity(max);
@@ -56,9 +79,14 @@ impl Kind {
         match self {
             Self::Handoff => Contestant::Handoff(handoff.build().unwrap()),
             Self::HandoffAlways => Contestant::Handoff(handoff.spin(Spin::Always).build().unwrap()),
-            Self::Mutex => Contestant::Mutex(MutexPool::new(min, max)),
+            Self::HandoffNever => Contestant::Handoff(handoff.spin(Spin::Never).build().unwrap()),
+            Self::Mutex => Contestant::Mutex(MutexPool::new(min, max, None)),
+            Self::PollingMutex => {
+                let polling = Polling::new(machine::cpus() - 1);
+                Contestant::Mutex(MutexPool::new(min, max, Some(polling)))
+            }
             Self::Rayon1 => Contestant::Rayon(rayon(1)),
-            Self::Rayon4 => Contestant::Rayon(rayon(4)),
+            Self::Rayon => Contestant::Rayon(rayon(max)),
             Self::Tokio => {
                 let mut builder = tokio::runtime::Builder::new_current_thread();
                 Contestant::Tokio(builder.max_blocking_threads(max).build().unwrap())
@@ -66,9 +94,9 @@ impl Kind {
             Self::Threadfin => {
                 Contestant::Threadfin(threadfin::builder().size(min..max).queue_limit(0).build())
             }
-            Self::Channel => {
-                let (sender, jobs) =
-                    crossbeam_channel::bounded::<Box<dyn FnOnce() + Send>>(CHANNEL_BOUND);
+            Self::Channel | Self::Rendezvous => {
+                let bound = if self == Self::Channel { CHANNEL_BOUND } else { 0 };
+                let (sender, jobs) = crossbeam_channel::bounded::<Box<dyn FnOnce() + Send>>(bound);
                 for jobs in vec![jobs; max] {
                     thread::spawn(move || jobs.iter().for_each(|job| job()));
                 }
@@ -91,6 +119,12 @@ pub enum Contestant {
 }
 
 impl Contestant {
+    /// For the loads that only this crate's pool can take.
+    pub fn ours(&self) -> &Pool {
+        let Self::Handoff(pool) = self else { unreachable!("a rival has no such call") };
+        pool
+    }
+
     /// Returns whether the job was accepted.
     #[inline]
     pub fn try_start(&self, job: impl FnOnce() + Send + 'static) -> bool {

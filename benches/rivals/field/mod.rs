@@ -1,9 +1,10 @@
 //! The contestants, and the loads that both benchmarks put on them.
 
 pub mod contestant;
-
+pub mod machine;
 pub mod mutex_pool;
 pub mod os;
+mod polling;
 pub mod rates;
 
 use std::hint;
@@ -14,6 +15,13 @@ use std::time::{Duration, Instant};
 pub fn clock() -> u64 {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     START.elapsed().as_nanos() as u64 + 1
+}
+
+/// Until the [`clock`] shows `time`.
+pub fn spin_until(time: u64) {
+    while clock() < time {
+        hint::spin_loop();
+    }
 }
 
 /// Keeps the CPU busy, as real work would.

@@ -4,17 +4,20 @@
 //! takes the first idle one or creates one, and signals that worker's own event. Every 32nd start
 //! does the housekeeping. POCO cannot wait for a worker; `poll_start` adds that for comparison, and
 //! costs the other calls one atomic load.
+//!
+//! With [`Polling`], a worker polls before it sleeps, and is signalled only if it is asleep.
 
 use std::collections::VecDeque;
 use std::ffi::CStr;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex};
 use std::task::Waker;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::os;
+use super::polling::{Backoff, Polling};
 
 const IDLE_TIME: Duration = Duration::from_secs(60);
 
@@ -23,11 +26,20 @@ enum Order {
     Exit,
 }
 
+#[derive(Default)]
+struct Inbox {
+    order: Option<Order>,
+    is_asleep: bool,
+}
+
 struct Worker {
     /// `None` while it is busy.
     idle_since: Mutex<Option<Instant>>,
-    order: Mutex<Option<Order>>,
+    inbox: Mutex<Inbox>,
     ordered: Condvar,
+    /// What a polling worker watches, so that it leaves the lock to the caller.
+    has_order: AtomicBool,
+    polling: Option<Arc<Polling>>,
 }
 
 #[derive(Default)]
@@ -38,20 +50,40 @@ struct Waiters {
 
 impl Worker {
     fn order(&self, order: Order) {
-        *self.order.lock().unwrap() = Some(order);
-        self.ordered.notify_one();
+        let mut inbox = self.inbox.lock().unwrap();
+        inbox.order = Some(order);
+        let is_asleep = inbox.is_asleep;
+        if let (Some(polling), true) = (&self.polling, is_asleep) {
+            polling.note_wake();
+        }
+        drop(inbox);
+        self.has_order.store(true, Relaxed);
+        if is_asleep || self.polling.is_none() {
+            self.ordered.notify_one();
+        }
     }
 
-    fn next_order(&self) -> Order {
-        let order = self.ordered.wait_while(self.order.lock().unwrap(), |order| order.is_none());
-        order.unwrap().take().unwrap()
+    fn next_order(&self, backoff: &mut Backoff) -> Order {
+        if let Some(polling) = &self.polling {
+            polling.poll(backoff, || self.has_order.load(Relaxed));
+        }
+        let mut inbox = self.inbox.lock().unwrap();
+        if inbox.order.is_none() {
+            inbox.is_asleep = true;
+            inbox = self.ordered.wait_while(inbox, |inbox| inbox.order.is_none()).unwrap();
+            inbox.is_asleep = false;
+            self.polling.iter().for_each(|polling| polling.note_awake());
+        }
+        inbox.order.take().unwrap()
     }
 
     fn work(&self, waiters: &Waiters) {
-        while let Order::Run(job, name) = self.next_order() {
+        let mut backoff = Backoff::default();
+        while let Order::Run(job, name) = self.next_order(&mut backoff) {
             name.inspect(|name| os::set_thread_name(name));
             job();
             name.inspect(|_| os::set_thread_name(c"mutex"));
+            self.has_order.store(false, Relaxed);
             *self.idle_since.lock().unwrap() = Some(Instant::now());
             if waiters.count.load(SeqCst) > 0 {
                 let waker = waiters.wakers.lock().unwrap().pop_front();
@@ -67,10 +99,15 @@ impl Worker {
 struct Thread(Arc<Worker>, Option<JoinHandle<()>>);
 
 impl Thread {
-    fn new(waiters: &Arc<Waiters>) -> Self {
+    fn new(waiters: &Arc<Waiters>, polling: &Option<Arc<Polling>>) -> Self {
         let (idle_since, waiters) = (Mutex::new(Some(Instant::now())), Arc::clone(waiters));
-        let worker =
-            Arc::new(Worker { idle_since, order: Mutex::new(None), ordered: Condvar::new() });
+        let worker = Arc::new(Worker {
+            idle_since,
+            inbox: Mutex::default(),
+            ordered: Condvar::new(),
+            has_order: AtomicBool::new(false),
+            polling: polling.clone(),
+        });
         Self(Arc::clone(&worker), Some(thread::spawn(move || worker.work(&waiters))))
     }
 
@@ -97,15 +134,16 @@ struct Threads {
 pub struct MutexPool {
     threads: Mutex<Threads>,
     waiters: Arc<Waiters>,
+    polling: Option<Arc<Polling>>,
     min: usize,
     max: usize,
 }
 
 impl MutexPool {
-    pub fn new(min: usize, max: usize) -> Self {
-        let waiters = Arc::default();
-        let all = (0..min).map(|_| Thread::new(&waiters)).collect();
-        Self { threads: Mutex::new(Threads { all, starts: 0 }), waiters, min, max }
+    pub fn new(min: usize, max: usize, polling: Option<Polling>) -> Self {
+        let (waiters, polling) = (Arc::default(), polling.map(Arc::new));
+        let all = (0..min).map(|_| Thread::new(&waiters, &polling)).collect();
+        Self { threads: Mutex::new(Threads { all, starts: 0 }), waiters, polling, min, max }
     }
 
     fn housekeep(&self, threads: &mut Vec<Thread>) {
@@ -131,7 +169,8 @@ impl MutexPool {
             thread.0.idle_since.lock().unwrap().take().map(|_| Arc::clone(&thread.0))
         };
         threads.all.iter().find_map(claim).or_else(|| {
-            (threads.all.len() < self.max).then(|| threads.all.push(Thread::new(&self.waiters)))?;
+            (threads.all.len() < self.max)
+                .then(|| threads.all.push(Thread::new(&self.waiters, &self.polling)))?;
             claim(threads.all.last()?)
         })
     }

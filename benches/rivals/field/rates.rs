@@ -1,19 +1,20 @@
 //! Loads that are measured by how long a number of operations takes.
 
 use std::hint::black_box;
-use std::sync::Barrier;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Barrier, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::{Backoff, CachePadded};
 
 use super::contestant::Contestant;
-use super::work_for;
+use super::{machine, work_for};
 
 /// Jobs done, for each caller. Static, so that no job pays for a reference count.
-static DONE: [CachePadded<AtomicU64>; 8] = [const { CachePadded::new(AtomicU64::new(0)) }; 8];
+static DONE: LazyLock<Vec<CachePadded<AtomicU64>>> =
+    LazyLock::new(|| (0..machine::most_callers()).map(|_| CachePadded::default()).collect());
 
 pub type Counter = &'static AtomicU64;
 

@@ -8,10 +8,10 @@ use std::{future, thread};
 
 use handoff_pool::Pool;
 
+use super::latency::{self, Latencies, arrive};
 use crate::field::contestant::{Contestant, Kind};
 use crate::field::rates::{job, time_callers, wait_for};
 use crate::field::work_for;
-use crate::latency::{self, Latencies, arrive};
 
 /// Hands over a job, and blocks for its result.
 pub fn results(pool: &Contestant, jobs: u64) -> Duration {
@@ -58,17 +58,19 @@ pub fn scopes(
     })
 }
 
-/// Repeats `call` on this crate's pool alone.
-pub fn repeat(pool: &Contestant, calls: u64, call: impl Fn(&Pool) + Sync) -> Duration {
-    let Contestant::Handoff(pool) = pool else { unreachable!() };
+pub fn repeat(pool: &Pool, calls: u64, call: impl Fn(&Pool) + Sync) -> Duration {
     time_callers(1, calls, |_, calls| (0..calls).for_each(|_| call(pool)))
 }
 
-/// Every start needs a new thread.
-pub fn growth(kind: Kind, threads: usize) -> Latencies {
+/// Gives `measure` a way to send up to `threads` jobs, each of which needs a new thread.
+pub fn growing<T>(
+    kind: Kind,
+    threads: usize,
+    measure: impl FnOnce(&(dyn Fn(u64) + Sync)) -> T,
+) -> T {
     let (pool, gate) = (kind.build(0, threads), Arc::new(RwLock::new(())));
     let _hold = gate.write().unwrap();
-    latency::measure(&vec![Duration::from_micros(100); threads], true, |sent| {
+    measure(&|sent| {
         let gate = Arc::clone(&gate);
         pool.start(move || {
             arrive(sent);
