@@ -2,26 +2,14 @@
 
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Wake, Waker};
+use std::task::Context;
 use std::time::Duration;
 
+use crate::futures::*;
 use crate::support::*;
-use crate::waiting::Pending;
 
 fn bomb(text: &'static str) -> OnDrop {
     OnDrop::new(move || fail(text))
-}
-
-struct RunOnWake<F>(F);
-
-impl<F: Fn() + Send + Sync + 'static> Wake for RunOnWake<F> {
-    fn wake(self: Arc<Self>) {
-        self.0();
-    }
-}
-
-fn waker(action: impl Fn() + Send + Sync + 'static) -> Waker {
-    Arc::new(RunOnWake(action)).into()
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod building;
 mod ending;
+mod futures;
 mod hostile;
 #[cfg(target_os = "linux")]
 mod linux;

@@ -33,6 +33,15 @@ pub fn scaled(count: usize) -> usize {
     count / env::var("TEST_SLOWDOWN").map_or(1, |factor| factor.parse().unwrap())
 }
 
+pub fn is_emulated() -> bool {
+    env::var_os("TEST_RUNNER").is_some()
+}
+
+/// Whether the tests were built with a sanitizer whose name starts with `prefix`.
+pub fn has_sanitizer(prefix: &str) -> bool {
+    option_env!("RUSTFLAGS").is_some_and(|flags| flags.contains(&format!("sanitizer={prefix}")))
+}
+
 #[track_caller]
 pub fn eventually(mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
@@ -79,6 +88,12 @@ impl Gate {
     pub fn open(&self) {
         *self.state.0.lock().unwrap() = true;
         self.state.1.notify_all();
+    }
+
+    /// So that a test that fails does not also wait for what it was holding.
+    pub fn open_on_drop(&self) -> OnDrop {
+        let gate = self.clone();
+        OnDrop::new(move || gate.open())
     }
 
     pub fn job(&self) -> impl FnOnce() + Send + use<> {

@@ -1,37 +1,13 @@
 //! Blocking, timed and async waits for a worker.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
 use std::thread;
 use std::time::Duration;
 
 use handoff_pool::*;
 
+use crate::futures::*;
 use crate::support::*;
-
-/// A future that has been polled once, and found the pool full.
-pub struct Pending<'a>(Pin<Box<dyn Future<Output = Result<Permit<'a>, Refusal>> + Send + 'a>>);
-
-impl<'a> Pending<'a> {
-    pub fn new(pool: &'a Pool, waker: &Waker) -> Self {
-        let mut pending = Self(Box::pin(pool.reserve_async()));
-        assert!(pending.poll(waker).is_pending());
-        pending
-    }
-
-    pub fn poll(&mut self, waker: &Waker) -> Poll<Result<Permit<'a>, Refusal>> {
-        self.0.as_mut().poll(&mut Context::from_waker(waker))
-    }
-
-    #[track_caller]
-    pub fn finish(mut self) -> Result<Permit<'a>, Refusal> {
-        match self.poll(Waker::noop()) {
-            Poll::Ready(outcome) => outcome,
-            Poll::Pending => panic!("the pool is still full"),
-        }
-    }
-}
 
 /// Checks that `event` wakes each kind of waiter on a full pool, and what the waiter then gets.
 fn wakes_a_waiter(expected: &str, event: for<'a> fn(&'a Pool, Permit<'a>) -> Option<Permit<'a>>) {

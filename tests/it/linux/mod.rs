@@ -1,17 +1,20 @@
 //! What the operating system sees, and what happens when it refuses.
 
 mod limits;
+mod seccomp;
 mod settings;
 mod stalls;
+mod system_calls;
 mod wakes;
 
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 use std::{fs, thread};
 
-use rustix::process::{Gid, Resource, Rlimit, Uid, geteuid, setrlimit};
-use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+use rustix::process::{Gid, Pid, Resource, Rlimit, Uid, geteuid, setrlimit};
+use rustix::thread::{CpuSet, gettid, sched_getaffinity, sched_setaffinity};
 
-use crate::support::in_own_process;
+use crate::support::{eventually, in_own_process};
 
 /// Runs the calling test as a user that may not raise a priority. Root hides those failures.
 pub fn unprivileged(body: impl FnOnce() + Send) {
@@ -53,6 +56,29 @@ fn threads_named(prefix: &str) -> Vec<PathBuf> {
     let mut tasks: Vec<_> = tasks.collect();
     tasks.sort();
     tasks.into_iter().map(|(_, path)| path).collect()
+}
+
+/// Starts a thread, and returns once it is asleep in `call`.
+fn asleep_in<'scope, T: Send + 'scope>(
+    scope: &'scope thread::Scope<'scope, '_>,
+    call: impl FnOnce() -> T + Send + 'scope,
+) -> thread::ScopedJoinHandle<'scope, T> {
+    let id = Arc::new(OnceLock::new());
+    let own_id = Arc::clone(&id);
+    let thread = scope.spawn(move || {
+        own_id.get_or_init(gettid);
+        call()
+    });
+    eventually(|| id.get().is_some_and(|&id| thread.is_finished() || is_asleep(folder_of(id))));
+    thread
+}
+
+fn folder_of(thread: Pid) -> PathBuf {
+    format!("/proc/self/task/{}", thread.as_raw_nonzero()).into()
+}
+
+fn is_asleep(thread: impl Into<PathBuf>) -> bool {
+    fs::read_to_string(thread.into().join("status")).is_ok_and(|text| text.contains("State:\tS"))
 }
 
 fn status(thread: impl Into<PathBuf>, field: &str) -> String {

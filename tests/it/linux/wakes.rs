@@ -13,7 +13,7 @@ fn sleeps(pool: &Pool) -> Vec<u64> {
     let threads = threads_named(&format!("{}-", pool.name()));
     let read = || -> Option<Vec<u64>> {
         let count = |thread| status(thread, "voluntary_ctxt_switches").parse().unwrap();
-        let sleeps = |thread| status(thread, "State").starts_with('S').then(|| count(thread));
+        let sleeps = |thread| is_asleep(thread).then(|| count(thread));
         threads.iter().map(sleeps).collect()
     };
     let mut last = None;
@@ -40,20 +40,26 @@ fn at_its_minimum_an_idle_pool_wakes_no_thread() {
     });
 }
 
+/// How often each thread went to sleep again, over one job and the `gap` before it.
+fn sleeps_for_a_job(pool: &Pool, gap: Duration) -> Vec<u64> {
+    let before = sleeps(pool);
+    thread::sleep(gap);
+    pool.try_start(|| ()).unwrap();
+    eventually(|| pool.used() == 0);
+    sleeps(pool).iter().zip(before).map(|(after, before)| after - before).collect()
+}
+
 #[test]
 fn a_sparse_job_wakes_one_worker_once() {
     in_own_process(|| {
-        for gap in [MS, 10 * MS] {
-            let pool = builder(4, 4).name(format!("sparse{gap:?}")).build().unwrap();
-            let before = sleeps(&pool);
-            for _ in 0..30 {
-                pool.try_start(|| ()).unwrap();
-                pool.join_all();
-                thread::sleep(gap);
+        for spin in [Spin::Never, Spin::Adaptive] {
+            let pool = builder(4, 4).name(format!("{spin:?}")).spin(spin).build().unwrap();
+            // The first job can also sleep in a page fault.
+            sleeps_for_a_job(&pool, Duration::ZERO);
+            // Each gap is half as long again as the last, so there is no rhythm to wake up for.
+            for gap in (0..11).map(|round| MS.mul_f64(1.5f64.powi(round))) {
+                assert_eq!(sleeps_for_a_job(&pool, gap), [1, 0, 0, 0, 0], "{spin:?} after {gap:?}");
             }
-            let after = sleeps(&pool);
-            assert_eq!(after[1..], before[1..]);
-            assert!(after[0] > before[0], "the worker never slept");
         }
     });
 }
