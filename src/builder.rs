@@ -3,28 +3,33 @@
 use std::any::Any;
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::BuildError;
 use crate::pool::Pool;
-use crate::runtime::launch::{self, Plan};
-use crate::runtime::priority::Priority;
-use crate::runtime::shared::{Config, DEFAULT_STACK_SIZE};
+use crate::runtime::config::{Config, DEFAULT_STACK_SIZE, Limits};
+use crate::runtime::{Shared, keeper};
 use crate::sync::spin::Spin;
-use crate::table::gate::MAX_CAPACITY;
+use crate::sys::os::ThreadSettings;
+use crate::sys::unmodelled::OnceBox;
+use crate::sys::{Priority, Scheduling};
+use crate::table::MAX_CAPACITY;
 
 const DEFAULT_MIN: usize = 2;
 const DEFAULT_MAX: usize = 16;
 /// No system has this many. The limit turns an endless iterator into an error.
 const MAX_CPUS: usize = 65_536;
 
-static DEFAULT_POOL: OnceLock<Pool> = OnceLock::new();
+/// Not a `OnceLock`, which the child of a `fork` could inherit half set.
+static DEFAULT_POOL: OnceBox<Pool> = OnceBox::new();
 
 /// The process-wide pool. It is never dropped, so the process exits without waiting for its jobs.
 ///
 /// Unless [`Builder::build_default`] came first, the first call builds it with default settings,
-/// and so blocks, allocates and creates threads.
+/// and so blocks, allocates and creates threads. Whichever thread that is, the workers have the
+/// default floating-point mode, and the CPU set, priority and policy of the process's main thread
+/// as far as the system allows.
 ///
 /// # Panics
 ///
@@ -32,7 +37,9 @@ static DEFAULT_POOL: OnceLock<Pool> = OnceLock::new();
 #[doc(alias = "defaultPool")]
 pub fn default_pool() -> &'static Pool {
     DEFAULT_POOL.get_or_init(|| {
-        Pool::builder().name("default").build().expect("cannot build the default pool")
+        let mut builder = Pool::builder().name("default");
+        builder.config.ignores_builder = true;
+        Box::new(builder.build().expect("cannot build the default pool"))
     })
 }
 
@@ -57,9 +64,8 @@ pub struct Builder {
     config: Config,
     min: Option<usize>,
     max: Option<usize>,
-    spin: Spin,
-    priority: Option<Priority>,
-    affinity: Option<Vec<usize>>,
+    idle_time: Duration,
+    stack_size: usize,
 }
 
 impl Default for Builder {
@@ -67,17 +73,18 @@ impl Default for Builder {
         Self {
             config: Config {
                 name: "handoff".to_owned(),
-                idle_time: Duration::from_secs(60),
-                stack_size: DEFAULT_STACK_SIZE,
+                spin: Spin::default(),
+                scheduling: None,
+                affinity: None,
                 panic_handler: None,
                 on_thread_start: None,
                 on_thread_stop: None,
+                ignores_builder: false,
             },
             min: None,
             max: None,
-            spin: Spin::default(),
-            priority: None,
-            affinity: None,
+            idle_time: Duration::from_secs(60),
+            stack_size: DEFAULT_STACK_SIZE,
         }
     }
 }
@@ -101,7 +108,7 @@ impl Builder {
     }
 
     /// How many jobs and permits there can be at once, from 1 to [`MAX_CAPACITY`]. The default is
-    /// 16, or the minimum if that is higher. An unused slot costs about 128 bytes.
+    /// 16, or the minimum if that is higher. An unused slot costs about 160 bytes.
     #[doc(alias = "maxCapacity")]
     pub fn max_capacity(mut self, max: usize) -> Self {
         self.max = Some(max);
@@ -111,10 +118,11 @@ impl Builder {
     /// How long a worker above the minimum may stay unused, 60 s by default.
     ///
     /// It then goes within half as long again, or 2 ms if that is more. With [`Duration::MAX`] it
-    /// never does.
+    /// never does. A child process that is tied to its parent thread, as by `PR_SET_PDEATHSIG`, dies
+    /// when the worker that started it goes.
     #[doc(alias = "idleTime")]
     pub fn idle_time(mut self, idle_time: Duration) -> Self {
-        self.config.idle_time = idle_time;
+        self.idle_time = idle_time;
         self
     }
 
@@ -122,13 +130,13 @@ impl Builder {
     /// a panic has room to print a backtrace.
     #[doc(alias = "stackSize")]
     pub fn stack_size(mut self, bytes: usize) -> Self {
-        self.config.stack_size = bytes;
+        self.stack_size = bytes;
         self
     }
 
     /// Whether idle workers, and threads that join, poll before they sleep.
     pub fn spin(mut self, spin: Spin) -> Self {
-        self.spin = spin;
+        self.config.spin = spin;
         self
     }
 
@@ -162,10 +170,19 @@ impl Builder {
         self
     }
 
-    /// The priority of the pool's threads. By default it is that of the building thread,
+    /// The priority of the workers. By default it is that of the building thread,
     /// unless that thread has `SCHED_RESET_ON_FORK`, which Linux then applies.
     pub fn priority(mut self, priority: Priority) -> Self {
-        self.priority = Some(priority);
+        self.config.scheduling = Some(Scheduling::Ordinary(priority));
+        self
+    }
+
+    /// Gives the workers a real-time priority from 1 to 99: `SCHED_FIFO` on Linux, and the nearest
+    /// that the system has elsewhere. Of this and [`priority`](Self::priority), the later call wins.
+    ///
+    /// Linux grants it with `CAP_SYS_NICE` or a high enough `RLIMIT_RTPRIO`. Otherwise `build` fails.
+    pub fn real_time(mut self, level: u8) -> Self {
+        self.config.scheduling = Some(Scheduling::RealTime(level));
         self
     }
 
@@ -175,18 +192,23 @@ impl Builder {
     /// CPUs that do not exist are ignored, but one must. On Windows they are counted within the
     /// building thread's processor group. macOS has no CPU sets, so `build` fails there.
     pub fn affinity(mut self, cpus: impl IntoIterator<Item = usize>) -> Self {
-        self.affinity = Some(cpus.into_iter().take(MAX_CPUS + 1).collect());
+        self.config.affinity = Some(cpus.into_iter().take(MAX_CPUS + 1).collect());
         self
     }
 
     /// Builds the pool. Creates the keeper and the minimum of workers, and blocks until their start
     /// hooks have run.
     ///
+    /// Every worker has what a new thread would inherit from this one now, and nothing from the
+    /// caller that makes the pool grow. So block signals, or enter a sandbox, before building.
+    ///
     /// # Errors
     ///
     /// If a setting is out of range, or the system denies a priority, a CPU set or a thread.
     pub fn build(self) -> Result<Pool, BuildError> {
-        launch::launch(self.into_plan()?).map(Pool::new)
+        let shared = self.into_shared()?;
+        keeper::launch(&shared)?;
+        Ok(Pool::new(shared))
     }
 
     /// As [`build`](Self::build), and makes the result the [`default_pool`].
@@ -195,27 +217,30 @@ impl Builder {
     ///
     /// As for `build`, and if the default pool exists already.
     pub fn build_default(self) -> Result<&'static Pool, BuildError> {
-        if DEFAULT_POOL.get().is_some() || DEFAULT_POOL.set(self.build()?).is_err() {
+        if DEFAULT_POOL.get().is_some() || DEFAULT_POOL.set(Box::new(self.build()?)).is_err() {
             return Err(BuildError::DefaultExists);
         }
         Ok(default_pool())
     }
 
-    pub(crate) fn into_plan(self) -> Result<Plan, BuildError> {
+    /// Checks the settings, and makes a pool that has no thread yet.
+    pub(crate) fn into_shared(self) -> Result<Arc<Shared>, BuildError> {
         let default_max = self.min.unwrap_or(0).clamp(DEFAULT_MAX, MAX_CAPACITY);
         let max = in_range("max_capacity", self.max.unwrap_or(default_max), 1..=MAX_CAPACITY)?;
         let min = in_range("min_capacity", self.min.unwrap_or(DEFAULT_MIN.min(max)), 0..=max)?;
-        if let Some(cpus) = &self.affinity {
+        if let Some(cpus) = &self.config.affinity {
             in_range("the number of CPUs in affinity", cpus.len(), 1..=MAX_CPUS)?;
         }
-        Ok(Plan {
-            config: self.config,
-            min,
-            max,
-            spin: self.spin,
-            priority: self.priority,
-            affinity: self.affinity,
-        })
+        if let Some(Scheduling::RealTime(level)) = self.config.scheduling {
+            in_range("real_time", level.into(), 1..=99)?;
+        }
+        let limits = Limits { min, max, idle_time: self.idle_time, stack_size: self.stack_size };
+        let settings = if self.config.ignores_builder {
+            ThreadSettings::of_main_thread()
+        } else {
+            ThreadSettings::current()
+        };
+        Ok(Shared::new(self.config, limits, settings))
     }
 }
 
@@ -237,11 +262,11 @@ impl fmt::Debug for Builder {
             .field("name", &self.config.name)
             .field("min_capacity", &self.min)
             .field("max_capacity", &self.max)
-            .field("idle_time", &self.config.idle_time)
-            .field("stack_size", &self.config.stack_size)
-            .field("spin", &self.spin)
-            .field("priority", &self.priority)
-            .field("affinity", &self.affinity)
+            .field("idle_time", &self.idle_time)
+            .field("stack_size", &self.stack_size)
+            .field("spin", &self.config.spin)
+            .field("priority", &self.config.scheduling)
+            .field("affinity", &self.config.affinity)
             .finish_non_exhaustive()
     }
 }

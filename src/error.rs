@@ -3,9 +3,10 @@
 use std::any::Any;
 use std::error::Error;
 use std::ops::RangeInclusive;
+use std::panic::AssertUnwindSafe;
 use std::{fmt, io};
 
-use crate::move_only::MoveOnly;
+use sync_wrapper::SyncWrapper;
 
 /// Why a pool gave no worker.
 #[derive(Debug)]
@@ -16,7 +17,7 @@ pub enum Refusal {
     Full,
     /// There is room, but only for a new thread, and the call was not to create one.
     NoIdleWorker,
-    /// The pool stayed full for the whole timeout.
+    /// No worker was free, or could be created, within the timeout.
     TimedOut,
     /// The pool is closed. This outranks `Full`.
     Closed,
@@ -31,9 +32,7 @@ impl fmt::Display for Refusal {
             Self::NoIdleWorker => {
                 "no worker is idle: raise `min_capacity`, or let `try_reserve` create one"
             }
-            Self::TimedOut => {
-                "the pool stayed full until the timeout: wait longer, or add capacity"
-            }
+            Self::TimedOut => "no worker came before the timeout: wait longer, or add capacity",
             Self::Closed => "the pool is closed: run the job elsewhere",
             Self::Spawn(_) => SPAWN_ADVICE,
         })
@@ -41,7 +40,7 @@ impl fmt::Display for Refusal {
 }
 
 const SPAWN_ADVICE: &str =
-    "the system refused a new thread: check the thread limit and `stack_size`";
+    "the system refused a new thread: check the limits on threads and memory, and `stack_size`";
 
 impl Error for Refusal {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
@@ -68,13 +67,14 @@ impl From<Refusal> for io::Error {
 /// A refused job, unrun and undropped, and the reason.
 pub struct StartError<F> {
     refusal: Refusal,
-    job: MoveOnly<F>,
+    /// Keeps the error `Sync` and unwind-safe, whatever the job is.
+    job: AssertUnwindSafe<SyncWrapper<F>>,
 }
 
 impl<F> StartError<F> {
     #[inline]
     pub(crate) fn new(refusal: Refusal, job: F) -> Self {
-        let job = MoveOnly::new(job);
+        let job = AssertUnwindSafe(SyncWrapper::new(job));
         Self { refusal, job }
     }
 
@@ -85,7 +85,7 @@ impl<F> StartError<F> {
 
     /// The job, to run here, try again or drop.
     pub fn into_job(self) -> F {
-        self.job.into_inner()
+        self.job.0.into_inner()
     }
 }
 
@@ -137,6 +137,8 @@ pub enum BuildError {
     },
     /// The system denied [`Builder::priority`](crate::Builder::priority).
     Priority(io::Error),
+    /// The system denied [`Builder::real_time`](crate::Builder::real_time).
+    RealTime(io::Error),
     /// The system denied [`Builder::affinity`](crate::Builder::affinity).
     Affinity(io::Error),
     /// The system refused a thread.
@@ -148,7 +150,10 @@ pub enum BuildError {
 impl BuildError {
     fn cause(&self) -> Option<&io::Error> {
         match self {
-            Self::Priority(cause) | Self::Affinity(cause) | Self::Spawn(cause) => Some(cause),
+            Self::Priority(cause)
+            | Self::RealTime(cause)
+            | Self::Affinity(cause)
+            | Self::Spawn(cause) => Some(cause),
             Self::OutOfRange { .. } | Self::DefaultExists => None,
         }
     }
@@ -162,6 +167,7 @@ impl fmt::Display for BuildError {
                 return write!(f, "{setting} is {value}, and must be from {low} to {high}");
             }
             Self::Priority(_) => "priority was denied: without privilege it must be from `Lowest` to that of the building thread",
+            Self::RealTime(_) => "real_time was denied: on Linux it needs CAP_SYS_NICE, or an RLIMIT_RTPRIO of at least that level (`ulimit -r`, `rtprio` in limits.conf, or `LimitRTPRIO` for a service)",
             Self::Affinity(cause) if cause.kind() == io::ErrorKind::Unsupported => "affinity is not supported on this system: leave it unset",
             Self::Affinity(_) => "affinity was denied: it must include at least one CPU that this process may use, counted from 0",
             Self::Spawn(_) => SPAWN_ADVICE,
@@ -214,28 +220,37 @@ impl From<CapacityError> for io::Error {
     }
 }
 
-/// Jobs were still running when a wait ended. They carry on.
+/// Jobs or threads were still running when a wait ended. They carry on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StillRunning {
-    jobs: usize,
+    pub(crate) jobs: usize,
+    pub(crate) threads: usize,
 }
 
 impl StillRunning {
-    pub(crate) fn unless_none(jobs: usize) -> Result<(), Self> {
-        if jobs == 0 { Ok(()) } else { Err(Self { jobs }) }
-    }
-
-    /// How many of the jobs that were waited for. At least 1.
+    /// How many of the jobs that were waited for. This is 0 only if [`threads`](Self::threads) is
+    /// not.
     #[must_use]
     pub fn jobs(&self) -> usize {
         self.jobs
+    }
+
+    /// How many workers, busy or not, a shutdown still waits for. It is 0 from
+    /// [`join_all_timeout`](crate::Pool::join_all_timeout).
+    #[must_use]
+    pub fn threads(&self) -> usize {
+        self.threads
     }
 }
 
 impl fmt::Display for StillRunning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let jobs_are = if self.jobs == 1 { "job is" } else { "jobs are" };
-        write!(f, "{} {jobs_are} still running: wait again, or see `workers` for which", self.jobs)
+        let (count, what, advice) = match self.jobs {
+            0 => (self.threads, "thread", "look for a slow stop hook or destructor"),
+            jobs => (jobs, "job", "see `workers` for which"),
+        };
+        let are = if count == 1 { " is" } else { "s are" };
+        write!(f, "{count} {what}{are} still running: wait again, or {advice}")
     }
 }
 
@@ -247,24 +262,31 @@ impl From<StillRunning> for io::Error {
     }
 }
 
-/// A joined job panicked. `Display` shows the panic's message.
+/// A joined job panicked, and `Display` shows the panic's message. Or this is the child of a `fork`,
+/// and the job was unfinished at that time.
 pub struct JoinError {
     message: Option<String>,
-    payload: MoveOnly<Box<dyn Any + Send>>,
+    payload: AssertUnwindSafe<SyncWrapper<Box<dyn Any + Send>>>,
 }
+
+pub(crate) const LOST_IN_FORK: &str = "a job was unfinished at a fork, and runs only in the parent";
 
 impl JoinError {
     pub(crate) fn new(payload: Box<dyn Any + Send>) -> Self {
         let literal = payload.downcast_ref::<&str>().map(|&text| text.to_owned());
         let message = literal.or_else(|| payload.downcast_ref::<String>().cloned());
-        let payload = MoveOnly::new(payload);
+        let payload = AssertUnwindSafe(SyncWrapper::new(payload));
         Self { message, payload }
+    }
+
+    pub(crate) fn lost_in_fork() -> Self {
+        Self::new(Box::new(LOST_IN_FORK))
     }
 
     /// The panic's payload, as for [`std::panic::resume_unwind`].
     #[must_use]
     pub fn into_panic(self) -> Box<dyn Any + Send> {
-        self.payload.into_inner()
+        self.payload.0.into_inner()
     }
 }
 
@@ -277,6 +299,7 @@ impl fmt::Debug for JoinError {
 impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.message {
+            Some(message) if message == LOST_IN_FORK => f.write_str(message),
             Some(message) => write!(f, "the job panicked: {message}"),
             None => {
                 f.write_str("the job panicked with a payload that is not text: see `into_panic`")

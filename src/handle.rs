@@ -8,12 +8,10 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use crate::error::JoinError;
-use crate::runtime::shared::Shared;
-use crate::slot::job::{Run, Signal, Task};
-use crate::sync::latch::{Completion, Latch};
-use crate::sync::once_slot::OnceSlot;
+use crate::runtime::{Shared, current};
+use crate::slot::{Run, Signal, Task};
 use crate::sync::panics::{Panics, Payload};
-use crate::sync::waiter::{self, Waiter};
+use crate::sync::{Completion, Latch, OnceSlot, PerProcess, Time, blocked};
 
 /// The one allocation behind a handle.
 pub(crate) struct Packet<T, F> {
@@ -60,7 +58,8 @@ where
         JoinHandle { outcome: Arc::<Packet<T, F>>::clone(&packet), shared: Arc::clone(shared) };
     let run = |packet: SharedPacket<T, F>, panics: &Panics| -> Signal {
         let job = packet.job.close().expect("a task runs once");
-        match packet.result.put(panics.run_job(job)) {
+        let result = blocked::while_awaited_as(packet.latch.id(), || panics.run_job(job));
+        match packet.result.put(result) {
             None => {}
             Some(Ok(unwanted)) => panics.contain(|| drop(unwanted)),
             Some(Err(unjoined)) => panics.report(unjoined),
@@ -86,13 +85,13 @@ impl<T> JoinHandle<T> {
     ///
     /// # Errors
     ///
-    /// If the job panicked.
+    /// If the job panicked, or was left behind by a `fork`.
     ///
     /// # Panics
     ///
     /// If the handle has already been awaited to its end.
     pub fn join(self) -> Result<T, JoinError> {
-        self.outcome.latch().wait(self.shared.spin, None);
+        self.wait(Time::NEVER);
         self.take()
     }
 
@@ -102,22 +101,26 @@ impl<T> JoinHandle<T> {
     ///
     /// The outer error is the handle, if the job is still running.
     pub fn join_timeout(self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
-        if self.outcome.latch().wait(self.shared.spin, waiter::deadline_in(timeout)) {
-            Ok(self.take())
-        } else {
-            Err(self)
-        }
+        if self.wait(Time::after(timeout)) { Ok(self.take()) } else { Err(self) }
     }
 
     /// Whether [`join`](Self::join) would return at once. Never blocks or allocates.
     #[must_use]
     pub fn is_finished(&self) -> bool {
-        self.outcome.latch().is_open()
+        self.outcome.latch().is_open() || self.shared.is_from_parent()
+    }
+
+    fn wait(&self, deadline: Time) -> bool {
+        self.is_finished()
+            || current::wait_for_jobs(&self.shared.spin, self.outcome.latch(), deadline)
     }
 
     fn take(&self) -> Result<T, JoinError> {
-        let result = self.outcome.result().close();
-        result.expect("`JoinHandle` used after it gave its result").map_err(JoinError::new)
+        match self.outcome.result().close() {
+            Some(result) => result.map_err(JoinError::new),
+            None if self.shared.is_from_parent() => Err(JoinError::lost_in_fork()),
+            None => panic!("`JoinHandle` used after it gave its result"),
+        }
     }
 }
 
@@ -126,7 +129,7 @@ impl<T> Future for JoinHandle<T> {
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         if !self.is_finished() {
-            ready!(self.outcome.latch().poll(Waiter::Task(context.waker().clone())));
+            ready!(self.outcome.latch().poll(context.waker().clone()));
         }
         Poll::Ready(self.take())
     }

@@ -61,10 +61,9 @@
 mod builder;
 mod error;
 mod handle;
-mod move_only;
 mod permit;
 mod pool;
-mod reservation;
+mod reserve;
 mod scope;
 mod stats;
 
@@ -81,12 +80,12 @@ pub use handle::JoinHandle;
 pub use permit::Permit;
 pub use pool::Pool;
 pub use runtime::current::current_slot;
-pub use runtime::priority::Priority;
 pub use scope::Scope;
-pub use slot::job::MAX_INLINE_JOB;
+pub use slot::MAX_INLINE_JOB;
 pub use stats::{Stats, WorkerInfo, WorkerState};
 pub use sync::spin::Spin;
-pub use table::gate::MAX_CAPACITY;
+pub use sys::Priority;
+pub use table::MAX_CAPACITY;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

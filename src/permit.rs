@@ -6,12 +6,14 @@ use std::{fmt, io};
 
 use crate::error::Refusal;
 use crate::handle::{self, JoinHandle};
+use crate::reserve::Reservation;
 use crate::runtime::acquire::{self, Growth};
-use crate::runtime::priority::{self, Priority};
-use crate::runtime::shared::Shared;
-use crate::slot::job::{self, Run, Task};
-use crate::slot::state::{Intent, Posting};
-use crate::slot::{Claim, Slot};
+use crate::runtime::{Shared, priority, shutdown};
+use crate::slot::{Claim, Posting, Reserve, Run, Slot, Task, run_detached};
+use crate::sync::{PerProcess, Time};
+use crate::sys::Priority;
+
+const NO_THREAD_IN_CHILD: &str = "a permit from before a fork could get no thread in the child";
 
 /// A worker that is set aside for one job. Dropping the permit frees the worker.
 ///
@@ -32,24 +34,28 @@ use crate::slot::{Claim, Slot};
 ///
 /// Dropping a permit takes no lock and does not allocate or block, unless it is named,
 /// reprioritised or the pool's last owner.
+///
+/// In the child of a `fork`, a permit from before it has no worker and does not count as used. Using
+/// it there first blocks as [`Pool::reserve`](crate::Pool::reserve) does, and `start` and `spawn`
+/// panic if the system refuses a thread.
 #[must_use = "dropping a permit frees its worker"]
 pub struct Permit<'a> {
     shared: Cow<'a, Arc<Shared>>,
     /// `None` once it is spent.
-    claim: Option<Claim>,
+    claim: Option<Claim<Reserve>>,
     is_named: bool,
-    is_reprioritised: bool,
+    priority: Option<Priority>,
 }
 
 impl<'a> Permit<'a> {
     #[inline]
+    pub(crate) fn new(shared: Cow<'a, Arc<Shared>>, claim: Claim<Reserve>) -> Self {
+        Self { shared, claim: Some(claim), is_named: false, priority: None }
+    }
+
+    #[inline]
     pub(crate) fn acquire(shared: &'a Arc<Shared>, growth: Growth) -> Result<Self, Refusal> {
-        Ok(Self {
-            claim: Some(acquire::claim(shared, Intent::Reserve, growth)?.1),
-            shared: Cow::Borrowed(shared),
-            is_named: false,
-            is_reprioritised: false,
-        })
+        Ok(Self::new(Cow::Borrowed(shared), acquire::claim(shared, growth)?.1))
     }
 
     /// Names the job. [`Pool::workers`](crate::Pool::workers) shows the name in full. While the job
@@ -64,20 +70,19 @@ impl<'a> Permit<'a> {
 
     /// Sets the worker's priority for this job only.
     ///
-    /// Allocates, and blocks until the worker has made the change. If the worker is not allowed to
+    /// Blocks until the worker has made the change. If the worker is not allowed to
     /// undo it afterwards, as an unprivileged one on Linux cannot undo a lowering, it is replaced.
     ///
     /// # Errors
     ///
     /// The system's own, if it denies the priority. The permit is then as it was.
     pub fn set_priority(&mut self, priority: Priority) -> io::Result<()> {
-        let (task, reply) = handle::task(&self.shared, move || priority::borrow(priority));
-        let claim = self.take_claim();
-        let (claim, reply) =
-            self.shared.table.slot(claim.index()).send_errand(claim, task, || reply.join());
-        self.claim = Some(claim);
-        reply??;
-        self.is_reprioritised = true;
+        self.follow_fork()?;
+        let claim = self.claim.as_mut().expect("unspent");
+        let slot = self.shared.table.at(claim.index()).slot();
+        let set = slot.call(claim, &self.shared.spin, || priority::set(priority));
+        set.expect("setting a priority does not panic")?;
+        self.priority = Some(priority);
         Ok(())
     }
 
@@ -87,7 +92,8 @@ impl<'a> Permit<'a> {
     /// Never blocks. Allocates only for a job over [`MAX_INLINE_JOB`](crate::MAX_INLINE_JOB).
     #[inline]
     pub fn start(mut self, job: impl FnOnce() + Send + 'static) {
-        self.post_job(job::detached(job));
+        self.follow_fork().expect(NO_THREAD_IN_CHILD);
+        self.post_job(Task::new(job, run_detached));
     }
 
     /// Hands `job` to the worker, and returns a handle to its result.
@@ -98,6 +104,7 @@ impl<'a> Permit<'a> {
         mut self,
         job: impl FnOnce() -> T + Send + 'static,
     ) -> JoinHandle<T> {
+        self.follow_fork().expect(NO_THREAD_IN_CHILD);
         let (task, handle) = handle::task(&self.shared, job);
         self.post_job(task);
         handle
@@ -110,23 +117,55 @@ impl<'a> Permit<'a> {
             shared: Cow::Owned(Arc::clone(&self.shared)),
             claim: self.claim.take(),
             is_named: self.is_named,
-            is_reprioritised: self.is_reprioritised,
+            priority: self.priority,
         }
     }
 
     fn slot(&self) -> &Slot {
-        self.shared.table.slot(self.claim.as_ref().expect("unspent").index())
+        self.shared.table.at(self.claim.as_ref().expect("unspent").index()).slot()
+    }
+
+    /// In the child of a `fork`, swaps this permit for one whose worker exists.
+    #[inline]
+    fn follow_fork(&mut self) -> io::Result<()> {
+        if self.shared.is_from_parent() {
+            *self = self.replacement()?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn replacement(&self) -> Result<Permit<'static>, Refusal> {
+        let reserve = |shared| Reservation::new(Cow::Owned(shared)).block(Time::NEVER);
+        let shared = self.shared.in_this_process();
+        let mut permit = match reserve(Arc::clone(shared)) {
+            // A permit outlasts closing, so this job gets a pool of its own.
+            Err(Refusal::Closed) => {
+                let own = shared.with_same_settings();
+                let permit = reserve(Arc::clone(&own));
+                shutdown::close(&own);
+                shared.threads.add_to_shutdown(own);
+                permit
+            }
+            permit => permit,
+        }?;
+        if let Some(name) = self.slot().job_name.read(str::to_owned) {
+            permit = permit.name(name);
+        }
+        // The child may have given up the right to it, and the job matters more.
+        let _ = self.priority.map(|priority| permit.set_priority(priority));
+        Ok(permit)
     }
 
     #[inline]
-    fn take_claim(&mut self) -> Claim {
+    fn take_claim(&mut self) -> Claim<Reserve> {
         self.claim.take().expect("unspent")
     }
 
     #[inline]
     fn post<J: Send>(&mut self, posting: Posting, task: Task<J, impl Run<J>>) {
         let claim = self.take_claim();
-        self.shared.table.slot(claim.index()).post(claim, posting, task);
+        self.shared.table.at(claim.index()).slot().post(claim, posting, task);
     }
 
     #[inline]
@@ -138,16 +177,14 @@ impl<'a> Permit<'a> {
         if self.is_named {
             self.shared.panics.contain(|| self.slot().job_name.set(None));
         }
-        if self.is_reprioritised {
+        if self.priority.is_some() {
             // Only the worker can restore its priority or leave, and it does so after any job.
             let (task, done) = handle::task(&self.shared, || ());
-            self.post(Posting::Chore, task);
+            self.post(Posting::ResetPriority, task);
             let _ = done.join();
         } else {
             let claim = self.take_claim();
-            let seat = self.shared.table.seat(claim.index());
-            seat.hint_idle(seat.slot().unreserve(claim));
-            self.shared.release();
+            acquire::give_back(&self.shared, claim);
         }
     }
 }
@@ -155,7 +192,7 @@ impl<'a> Permit<'a> {
 impl Drop for Permit<'_> {
     #[inline]
     fn drop(&mut self) {
-        if self.claim.is_some() {
+        if self.claim.is_some() && !self.shared.is_from_parent() {
             self.give_back();
         }
     }

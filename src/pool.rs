@@ -1,5 +1,6 @@
 //! The pool, as users hold it.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
@@ -9,22 +10,21 @@ use std::time::Duration;
 use crate::builder::Builder;
 use crate::error::{CapacityError, Refusal, StartError, StillRunning};
 use crate::permit::Permit;
-use crate::reservation::Reservation;
+use crate::reserve::Reservation;
 use crate::runtime::acquire::{self, Growth};
-use crate::runtime::drain;
-use crate::runtime::retire;
-use crate::runtime::shared::Shared;
+use crate::runtime::join_all::join_all;
+use crate::runtime::{Shared, lifecycle, shutdown};
 use crate::scope::{self, Scope};
-use crate::slot::job;
-use crate::slot::state::{Intent, Posting};
+use crate::slot::{Posting, Start, Task, run_detached};
 use crate::stats::{self, Stats, WorkerInfo};
-use crate::sync::waiter::deadline_in;
+use crate::sync::{PerProcess, Time};
 use crate::sys::AtomicBool;
-use crate::table::gate::MAX_CAPACITY;
+use crate::table::MAX_CAPACITY;
 
 /// An elastic thread pool with no queue. Share it by reference or with an [`Arc`].
 ///
-/// Dropping the pool is [`shutdown`](Self::shutdown): it waits for the jobs that were accepted.
+/// Dropping the pool is [`shutdown`](Self::shutdown): it blocks until the accepted jobs have
+/// finished, also after [`close`](Self::close).
 /// The [crate's documentation](crate) lists what a pool promises.
 #[doc(alias = "ThreadPool")]
 pub struct Pool {
@@ -43,6 +43,11 @@ impl Pool {
     pub(crate) fn new(shared: Arc<Shared>) -> Self {
         let is_abandoned = AtomicBool::new(false);
         Self { shared, is_abandoned }
+    }
+
+    #[inline]
+    fn shared(&self) -> &Arc<Shared> {
+        self.shared.in_this_process()
     }
 
     /// Hands `job` to an idle worker, or else to a new one, or else gives it back.
@@ -67,9 +72,9 @@ impl Pool {
     #[inline]
     #[doc(alias = "start")]
     pub fn try_start<F: FnOnce() + Send + 'static>(&self, job: F) -> Result<(), StartError<F>> {
-        match acquire::claim(&self.shared, Intent::Start, Growth::Allowed) {
+        match acquire::claim::<Start>(self.shared(), Growth::ALLOWED) {
             Ok((slot, claim)) => {
-                slot.post(claim, Posting::Job, job::detached(job));
+                slot.post(claim, Posting::Job, Task::new(job, run_detached));
                 Ok(())
             }
             Err(refusal) => Err(StartError::new(refusal, job)),
@@ -83,7 +88,7 @@ impl Pool {
     /// [`Full`](Refusal::Full), [`Closed`](Refusal::Closed) or [`Spawn`](Refusal::Spawn).
     #[inline]
     pub fn try_reserve(&self) -> Result<Permit<'_>, Refusal> {
-        Permit::acquire(&self.shared, Growth::Allowed)
+        Permit::acquire(self.shared(), Growth::ALLOWED)
     }
 
     /// Reserves an idle worker. Never blocks, allocates or creates a thread, whatever the outcome.
@@ -94,40 +99,48 @@ impl Pool {
     /// [`NoIdleWorker`](Refusal::NoIdleWorker).
     #[inline]
     pub fn try_reserve_idle(&self) -> Result<Permit<'_>, Refusal> {
-        Permit::acquire(&self.shared, Growth::Forbidden)
+        match self.shared.latest() {
+            shared if !shared.is_from_parent() => Permit::acquire(shared, Growth::Forbidden),
+            // No call has been made since a `fork`, and the first one allocates.
+            old if old.gate.is_closed() => Err(Refusal::Closed),
+            _ => Err(Refusal::NoIdleWorker),
+        }
     }
 
     /// As [`try_reserve`](Self::try_reserve), but blocks while the pool is full, and may allocate
-    /// to do so. Waiting is unfair: a new call may overtake a waiter.
+    /// to do so. Waiters are served oldest first, and a new call can overtake one only during its
+    /// first millisecond or so.
     ///
     /// # Errors
     ///
     /// [`Closed`](Refusal::Closed), or [`Spawn`](Refusal::Spawn), which is not retried.
     pub fn reserve(&self) -> Result<Permit<'_>, Refusal> {
-        Reservation::new(&self.shared).block(None)
+        Reservation::new(Cow::Borrowed(self.shared())).block(Time::NEVER)
     }
 
     /// As [`reserve`](Self::reserve), but waits for at most `timeout`, which may be zero or
-    /// [`Duration::MAX`].
+    /// [`Duration::MAX`]. A thread that is being created for it gets up to 50 ms more.
     ///
     /// # Errors
     ///
     /// As for `reserve`, and [`TimedOut`](Refusal::TimedOut).
     pub fn reserve_timeout(&self, timeout: Duration) -> Result<Permit<'_>, Refusal> {
-        Reservation::new(&self.shared).block(deadline_in(timeout))
+        Reservation::new(Cow::Borrowed(self.shared())).block(Time::after(timeout))
     }
 
     /// As [`reserve`](Self::reserve), for any async runtime. A poll blocks only to create a thread.
     ///
     /// The future is cancel-safe: it holds no worker until it is ready, and if it is dropped after
-    /// being woken, the next waiter is woken instead. One that is neither polled nor dropped keeps
-    /// its wake-up, and other waiters then sleep until the next worker is freed.
+    /// being woken, the next waiter is woken instead. One that is not polled within about 10 ms of
+    /// being woken lapses: it holds nobody up, and gets its rank back when it is polled.
+    ///
+    /// It does not yield to the runtime if a worker is free, so a loop of these may need to.
     ///
     /// # Errors
     ///
     /// As for `reserve`.
     pub fn reserve_async(&self) -> impl Future<Output = Result<Permit<'_>, Refusal>> + Send {
-        Reservation::new(&self.shared).wait()
+        Reservation::new(Cow::Borrowed(self.shared()))
     }
 
     /// Runs `body`, whose jobs may borrow local data, and blocks until they have all finished.
@@ -148,47 +161,48 @@ impl Pool {
     /// # Panics
     ///
     /// After all jobs have finished: with the body's panic, or else with the first panic of a job.
+    /// In the child of a `fork` inside the body, also if a job was unfinished at that time.
     pub fn scope<'env, R>(
         &self,
         body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
     ) -> R {
-        scope::run(&self.shared, body)
+        scope::run(self.shared(), body)
     }
 }
 
 /// # Looking and steering
 ///
-/// None of these blocks or creates a thread, and none allocates unless it says so.
+/// None of these waits for a job or creates a thread. None allocates unless it says so, or is the
+/// first call in the child of a `fork`.
 impl Pool {
     /// How many jobs and permits there can be at once.
     #[must_use]
     pub fn capacity(&self) -> usize {
-        self.shared.gate.capacity()
+        self.shared().gate.capacity()
     }
 
     /// How many workers there are, retiring ones aside.
     #[must_use]
     pub fn allocated(&self) -> usize {
-        self.shared.worker_count.allocated()
+        self.shared().workers.get()
     }
 
     /// How many jobs and permits there are. After a shrink, this can exceed the capacity.
     #[must_use]
     pub fn used(&self) -> usize {
-        self.shared.gate.occupancy().used
+        self.shared().gate.occupancy().used
     }
 
     /// How many more jobs there is room for, on idle workers or new ones.
     #[must_use]
     pub fn available(&self) -> usize {
-        let occupancy = self.shared.gate.occupancy();
-        occupancy.capacity.saturating_sub(occupancy.used)
+        self.shared().gate.occupancy().available()
     }
 
     /// The name that the pool was built with.
     #[must_use]
     pub fn name(&self) -> &str {
-        &self.shared.config.name
+        &self.shared().config.name
     }
 
     /// Raises or lowers the capacity, and returns the new one. Allocates to go past the highest
@@ -200,67 +214,65 @@ impl Pool {
     /// If the result would be below the minimum or 1, or above [`MAX_CAPACITY`].
     #[doc(alias = "addCapacity")]
     pub fn add_capacity(&self, change: isize) -> Result<usize, CapacityError> {
-        let shared = &*self.shared;
-        let allowed = shared.worker_count.min.max(1)..=MAX_CAPACITY;
-        loop {
-            let capacity = self.capacity();
-            let Some(new) = capacity.checked_add_signed(change).filter(|new| allowed.contains(new))
-            else {
-                return Err(CapacityError { capacity, change, allowed });
-            };
-            shared.table.prepare_resize(capacity, new);
-            if shared.gate.resize(capacity, new) {
-                if change > 0 {
-                    shared.reservers.wake_all(&shared.panics);
-                }
-                return Ok(new);
-            }
-        }
+        let shared = self.shared();
+        let resizing = shared.resizing.lock();
+        let (capacity, allowed) = (self.capacity(), shared.limits().min.max(1)..=MAX_CAPACITY);
+        let Some(new) = capacity.checked_add_signed(change).filter(|new| allowed.contains(new))
+        else {
+            return Err(CapacityError { capacity, change, allowed });
+        };
+        shared.table.extend_to(new);
+        shared.gate.set_capacity(new);
+        drop(resizing);
+        shared.line.serve(shared);
+        Ok(new)
     }
 
     /// The stack size, in bytes, of the next worker to be created.
     #[must_use]
     #[doc(alias = "getStackSize")]
     pub fn stack_size(&self) -> usize {
-        self.shared.stack_size()
+        self.shared().limits().stack_size
     }
 
     /// As [`Builder::stack_size`], for workers created from now on.
     #[doc(alias = "setStackSize")]
     pub fn set_stack_size(&self, bytes: usize) {
-        self.shared.set_stack_size(bytes);
+        self.shared().set_stack_size(bytes);
     }
 
     /// Retires the workers above the minimum whose idle time is up, and returns how many. The pool
     /// does this by itself too.
     pub fn collect(&self) -> usize {
-        retire::pass(&self.shared)
+        lifecycle::retire_expired(self.shared())
     }
 
     /// Every worker, in slot order. Each is seen at its own instant. Allocates.
     #[must_use]
     pub fn workers(&self) -> Vec<WorkerInfo> {
-        stats::workers(&self.shared)
+        stats::workers(self.shared())
     }
 
     /// Totals since the pool was built. They include every job that has been joined.
     #[must_use]
     pub fn stats(&self) -> Stats {
-        stats::totals(&self.shared)
+        stats::totals(self.shared())
     }
 }
 
 /// # Ending
 ///
-/// These may allocate. Every timeout may be zero or [`Duration::MAX`].
+/// These may allocate. Every timeout may be zero or [`Duration::MAX`], and is overrun by at most
+/// 50 ms, whatever jobs, hooks and destructors do.
 impl Pool {
     /// Blocks until the jobs started before this call have finished. It does not wait for later
     /// jobs or for permits, and the pool stays usable.
     ///
-    /// Inside a job, it skips that job and any other that is in `join_all` meanwhile.
+    /// Inside a job, it skips that job, any other that is in `join_all` meanwhile, and those that are
+    /// blocked on this one in a join or a scope, directly or in a chain.
     #[doc(alias = "joinAll")]
     pub fn join_all(&self) {
-        let _ = drain::join_all(&self.shared, None);
+        let _ = join_all(self.shared(), Time::NEVER);
     }
 
     /// As [`join_all`](Self::join_all), but blocks for at most `timeout`.
@@ -269,19 +281,19 @@ impl Pool {
     ///
     /// If some of those jobs are still running.
     pub fn join_all_timeout(&self, timeout: Duration) -> Result<(), StillRunning> {
-        drain::join_all(&self.shared, deadline_in(timeout))
+        join_all(self.shared(), Time::after(timeout))
     }
 
     /// Refuses new work for good and wakes every waiter, without blocking. Jobs run on, permits
     /// stay valid, and each worker leaves as soon as it is idle.
     pub fn close(&self) {
-        drain::close(&self.shared);
+        shutdown::close(self.shared());
     }
 
     /// Whether the pool has been closed or shut down. Never blocks or allocates.
     #[must_use]
     pub fn is_closed(&self) -> bool {
-        self.shared.gate.is_closed()
+        self.shared().gate.is_closed()
     }
 
     /// [Closes](Self::close) the pool, then blocks until its jobs have finished and its threads
@@ -291,27 +303,25 @@ impl Pool {
     /// own threads, it only closes the pool.
     #[doc(alias = "stopAll")]
     pub fn shutdown(&self) {
-        let _ = drain::shutdown(&self.shared, None);
+        let _ = shutdown::shutdown(self.shared(), Time::NEVER);
     }
 
-    /// As [`shutdown`](Self::shutdown), but gives the jobs at most `timeout`. Once they have
-    /// finished, the threads' exit is not timed.
+    /// As [`shutdown`](Self::shutdown), but blocks for at most `timeout`, and up to 50 ms more for
+    /// threads to exit. So a timeout of zero is enough for an idle pool.
     ///
     /// # Errors
     ///
-    /// If jobs are still running. Dropping the pool then leaves them running and does not wait,
+    /// If jobs or threads are still running. Dropping the pool then leaves them running and does not wait,
     /// while `shutdown` still does.
     pub fn shutdown_timeout(&self, timeout: Duration) -> Result<(), StillRunning> {
-        drain::shutdown(&self.shared, deadline_in(timeout))
+        shutdown::shutdown(self.shared(), Time::after(timeout))
             .inspect_err(|_| self.is_abandoned.store(true, Relaxed))
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        if !self.is_abandoned.load(Relaxed) {
-            self.shutdown();
-        }
+        shutdown::drop_pool(self.shared(), !self.is_abandoned.load(Relaxed));
     }
 }
 

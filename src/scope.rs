@@ -6,26 +6,45 @@ use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, resume_unwind};
 use std::sync::Arc;
 
-use crate::error::StartError;
+use crate::error::{LOST_IN_FORK, StartError};
 use crate::runtime::acquire::{self, Growth};
-use crate::runtime::shared::Shared;
-use crate::slot::job::{Signal, Task};
-use crate::slot::state::{Intent, Posting};
-use crate::sync::latch::{Completion, Latch};
-use crate::sync::once_slot::OnceSlot;
+use crate::runtime::{Shared, current};
+use crate::slot::{Posting, Signal, Start, Task};
 use crate::sync::panics::{self, Panics, Payload};
+use crate::sync::{Completion, Latch, OnceSlot, PerProcess, ProcessLink, Time, blocked};
 
 /// On the heap, because the last worker is still using it when the scope's frame is released.
 struct ScopeData {
     running: Latch,
     first_panic: OnceSlot<Payload>,
+    link: ProcessLink<Arc<Self>>,
 }
 
 impl ScopeData {
+    fn new() -> Arc<Self> {
+        let (first_panic, link) = (OnceSlot::empty(), ProcessLink::new());
+        Arc::new(Self { running: Latch::new(0), first_panic, link })
+    }
+
     fn record(&self, outcome: Result<(), Payload>) {
         if let Some(later_panic) = outcome.err().and_then(|payload| self.first_panic.put(payload)) {
             panics::discard(later_panic);
         }
+    }
+}
+
+/// In the child of a `fork`, a scope waits only for the jobs that it starts there.
+impl PerProcess for Arc<ScopeData> {
+    #[inline]
+    fn link(&self) -> &ProcessLink<Self> {
+        &self.link
+    }
+
+    fn successor(&self) -> Self {
+        let successor = ScopeData::new();
+        let lost = (!self.running.is_open()).then(|| Box::new(LOST_IN_FORK) as Payload);
+        successor.record(self.first_panic.close().or(lost).map_or(Ok(()), Err));
+        successor
     }
 }
 
@@ -92,15 +111,12 @@ pub(crate) fn run<'env, R>(
     shared: &Arc<Shared>,
     body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
 ) -> R {
-    let data = Arc::new(ScopeData { running: Latch::new(0), first_panic: OnceSlot::empty() });
-    let scope = Scope { shared, data, lifetimes: PhantomData };
+    let scope = Scope { shared, data: ScopeData::new(), lifetimes: PhantomData };
     let outcome = panics::catch(|| body(&scope));
-    // There is no guard to forget. The wait panics only on a thread that std has already torn down,
-    // and to unwind then would free what the jobs borrow.
-    if panics::catch(|| scope.data.running.wait(shared.spin, None)).is_err() {
-        std::process::abort();
-    }
-    match (outcome, scope.data.first_panic.close()) {
+    let data = scope.data.in_this_process();
+    // SOUNDNESS: every path out of this function passes this wait, and there is no guard to forget.
+    current::wait_for_jobs(&shared.spin, &data.running, Time::NEVER);
+    match (outcome, data.first_panic.close()) {
         (Ok(value), None) => value,
         (Ok(value), Some(payload)) => {
             // If this panicked during the unwinding, the process would abort.
@@ -123,18 +139,20 @@ impl<'scope> Scope<'scope, '_> {
     /// The job comes back, with the reason, if no worker can take it now.
     #[inline]
     pub fn try_start<F: FnOnce() + Send + 'scope>(&self, job: F) -> Result<(), StartError<F>> {
-        let (slot, claim) = match acquire::claim(self.shared, Intent::Start, Growth::Allowed) {
+        let shared = self.shared.in_this_process();
+        let (slot, claim) = match acquire::claim::<Start>(shared, Growth::ALLOWED) {
             Ok(claimed) => claimed,
             Err(refusal) => return Err(StartError::new(refusal, job)),
         };
-        let data = Arc::clone(&self.data);
+        let data = Arc::clone(self.data.in_this_process());
         data.running.count_up();
         let run = move |job: F, panics: &Panics| -> Signal {
-            data.record(panics.run_job(job));
+            data.record(blocked::while_awaited_as(data.running.id(), || panics.run_job(job)));
             Some(data)
         };
         // SAFETY: `run` consumes the job. The worker counts down only after that, `'scope` lasts
         // until the count is zero, and only the body or a job that is still counted can get here.
+        // The safe code that this relies on is marked `SOUNDNESS`.
         let task = unsafe { Task::borrowing(job, run) };
         slot.post(claim, Posting::Job, task);
         Ok(())
@@ -143,11 +161,14 @@ impl<'scope> Scope<'scope, '_> {
     /// Runs `job` on a worker if [`try_start`](Self::try_start) finds one, and otherwise here and
     /// now. As it never waits for a worker, nested scopes cannot deadlock.
     ///
-    /// Wherever the job runs, a panic comes out at the end of the scope.
+    /// A job that runs here does so under any lock that the caller holds, and on its stack, which a
+    /// long chain of jobs that start each other can use up. Wherever the job runs, a panic comes
+    /// out at the end of the scope.
     #[inline]
     pub fn start_or_run<F: FnOnce() + Send + 'scope>(&self, job: F) {
         if let Err(refused) = self.try_start(job) {
-            self.data.record(self.shared.panics.run_job(refused.into_job()));
+            let outcome = self.shared.in_this_process().panics.run_job(refused.into_job());
+            self.data.in_this_process().record(outcome);
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::runtime::shared::Shared;
+use crate::runtime::Shared;
 use crate::table::SlotRef;
 
 /// Totals since a pool was built, from [`Pool::stats`](crate::Pool::stats). The keeper is not
-/// counted as a thread.
+/// counted as a thread. In the child of a `fork`, they start from zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
@@ -46,9 +46,9 @@ pub enum WorkerState {
 pub(crate) fn totals(shared: &Shared) -> Stats {
     Stats {
         panicked: shared.panics.panicked_jobs(),
-        completed: shared.table.used_slots().map(|seat| seat.slot().counters.completed()).sum(),
-        threads_retired: shared.worker_count.threads_retired.load(Relaxed),
-        threads_started: shared.worker_count.threads_started.load(Relaxed),
+        completed: shared.table.used_slots().map(|at| at.slot().counters.completed()).sum(),
+        threads_retired: shared.workers.retired.load(Relaxed),
+        threads_started: shared.workers.started.load(Relaxed),
     }
 }
 
@@ -56,13 +56,13 @@ pub(crate) fn workers(shared: &Shared) -> Vec<WorkerInfo> {
     shared.table.used_slots().filter_map(describe).collect()
 }
 
-fn describe(seat: SlotRef<'_>) -> Option<WorkerInfo> {
-    let (state, job_name) = match seat.slot().load_relaxed() {
-        word if word.is_empty() => return None,
+fn describe(at: SlotRef<'_>) -> Option<WorkerInfo> {
+    let (state, job_name) = match at.slot().load_relaxed() {
+        word if !word.has_worker() => return None,
         word if word.is_idle() => (WorkerState::Idle, None),
         word if word.is_retiring() => (WorkerState::Retiring, None),
-        _ => (WorkerState::Busy, seat.slot().job_name.read(str::to_owned)),
+        _ => (WorkerState::Busy, at.slot().job_name.read(str::to_owned)),
     };
-    let slot = seat.index();
+    let slot = at.index();
     Some(WorkerInfo { slot, state, job_name })
 }

@@ -1,112 +1,103 @@
-//! Getting a worker without waiting: pass the gate, then claim a slot.
+//! Getting a worker without waiting in line: pass the gate, then claim a slot.
+//!
+//! Every worker that cannot be claimed stands for an admission. So an admitted caller that counts
+//! as many workers as admissions knows that one is idle, and a scan misses it only if another call
+//! has made progress. With fewer workers, it asks the keeper for more.
 
 use std::sync::Arc;
 
+use super::{Shared, growth};
 use crate::error::Refusal;
-use crate::runtime::current::{self, Role};
-use crate::runtime::shared::{PendingThread, Request, Shared};
-use crate::runtime::worker;
-use crate::slot::state::Intent;
-use crate::slot::{Claim, Slot, WorkerToken};
-use crate::sys::{self, os::Inheritance};
-use crate::table::{Scan, SlotRef};
+use crate::slot::{Claim, Holding, Intent, Slot};
+use crate::sync::Time;
+use crate::sys;
 
+/// What a caller does if no worker is idle.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Growth {
-    Allowed,
     Forbidden,
+    /// Waits for a new one until this time.
+    Until(Time),
 }
 
-/// Post at once: until then a spinning worker may take the slot's cache line back.
+impl Growth {
+    pub(crate) const ALLOWED: Self = Self::Until(Time::NEVER);
+}
+
+/// Post at once: until then a polling worker may take the slot's cache line back.
 #[inline]
-pub(crate) fn claim(
+pub(crate) fn claim<I: Intent>(
     shared: &Arc<Shared>,
-    intent: Intent,
     growth: Growth,
-) -> Result<(&Slot, Claim), Refusal> {
+) -> Result<(&Slot, Claim<I>), Refusal> {
     shared.gate.admit()?;
-    let first_choice = shared.table.first_choice();
-    if let Some(seat) = first_choice {
-        let slot = seat.slot();
-        if let Ok(claim) = slot.claim_idle(seat.index(), intent) {
-            return Ok((slot, claim));
+    claim_admitted(shared, growth)
+}
+
+/// For a caller that has passed the gate. A refusal releases its admission.
+#[inline]
+pub(crate) fn claim_admitted<I: Intent>(
+    shared: &Arc<Shared>,
+    growth: Growth,
+) -> Result<(&Slot, Claim<I>), Refusal> {
+    let first_choice = shared.table.first_hinted(0);
+    if let Some(at) = first_choice {
+        if let Ok(claim) = at.slot().claim(at.index()) {
+            return Ok((at.slot(), claim));
         }
     }
-    let claim = search(shared, intent, growth, first_choice)?;
-    Ok((shared.table.slot(claim.index()), claim))
+    let claim = search(shared, growth, first_choice.map(|at| at.slot()))?;
+    Ok((shared.table.at(claim.index()).slot(), claim))
 }
 
-/// Every slot that cannot be claimed stands for an admission, so there is one for this caller. A
-/// scan misses it only if another call has made progress, which makes this lock-free.
 #[cold]
-fn search(
+fn search<I: Intent>(
     shared: &Arc<Shared>,
-    intent: Intent,
     growth: Growth,
-    first_choice: Option<SlotRef<'_>>,
-) -> Result<Claim, Refusal> {
-    if let Some(slot) =
-        first_choice.map(SlotRef::slot).filter(|slot| slot.load_relaxed().is_running_hot())
-    {
+    first_choice: Option<&Slot>,
+) -> Result<Claim<I>, Refusal> {
+    if let Some(slot) = first_choice.filter(|slot| slot.load_relaxed().is_running_hot()) {
         shared.spin.linger(|| slot.load_relaxed().is_idle());
     }
-    let mut scan = Scan::Hinted;
+    let mut grown = Ok(());
     let refusal = loop {
-        if let Some(claim) = shared.table.claim_idle(scan, intent) {
+        if let Some(claim) = shared.table.claim_hinted() {
             return Ok(claim);
         }
-        let occupancy = shared.gate.occupancy();
+        let used = shared.gate.occupancy().used;
         if shared.gate.is_closed() {
             break Refusal::Closed;
         }
-        // With a worker for every admission, ours included, the scan has passed an idle one.
-        if shared.worker_count.allocated() < occupancy.used {
-            if growth == Growth::Forbidden {
-                break Refusal::NoIdleWorker;
+        if shared.workers.get() >= used {
+            match shared.table.claim_any() {
+                Some(claim) => return Ok(claim),
+                None => sys::spin_loop(),
             }
-            match shared.table.claim_vacant(scan, intent, occupancy.capacity) {
-                Some((claim, Some(token))) => return grow(shared, claim, token),
-                Some((taken_back, None)) => {
-                    shared.worker_count.enter(&shared.keeper);
-                    return Ok(taken_back);
-                }
-                None => {}
-            }
+            continue;
         }
-        scan = Scan::Plain;
-        sys::spin_loop();
+        match (growth, grown) {
+            (Growth::Forbidden, _) => break Refusal::NoIdleWorker,
+            (_, Err(refusal)) => break refusal,
+            (Growth::Until(deadline), Ok(())) => grown = growth::request(shared, used, deadline),
+        }
     };
-    shared.release();
+    leave_line_to_keeper(shared, shared.gate.release());
     Err(refusal)
 }
 
-#[cold]
-fn grow(shared: &Arc<Shared>, claim: Claim, token: WorkerToken) -> Result<Claim, Refusal> {
-    match create_thread(shared, claim.index()) {
-        Ok(newcomer) => {
-            newcomer.seat(shared, token);
-            Ok(claim)
-        }
-        Err(refusal) => {
-            let seat = shared.table.seat(claim.index());
-            seat.slot().abandon(claim, token);
-            seat.hint_vacant();
-            shared.release();
-            shared.watchers.wake_all(&shared.panics);
-            Err(refusal)
-        }
-    }
+/// Frees a worker that was claimed and given no job.
+#[inline]
+pub(crate) fn give_back(shared: &Shared, claim: Claim<impl Holding>) {
+    let at = shared.table.at(claim.index());
+    let has_waiters = shared.release_slot(at, at.slot().give_back(claim));
+    leave_line_to_keeper(shared, has_waiters);
 }
 
-/// A thread inherits its creator's settings, so a caller that has other ones asks the keeper.
-fn create_thread(shared: &Arc<Shared>, index: usize) -> Result<PendingThread, Refusal> {
-    // The keeper gets here through a waker, and its settings can be changed from outside.
-    let is_keeper = matches!(current::role_in(shared.id), Some(Role::Keeper));
-    if is_keeper || Inheritance::current() == shared.inheritance {
-        return worker::create(shared, index).map_err(Refusal::Spawn);
+/// Serving the line takes a lock and runs wakers, which promise 5 rules out for the caller.
+#[inline]
+fn leave_line_to_keeper(shared: &Shared, has_waiters: bool) {
+    // Closing has woken the waiters, and may have cost this call its one system call.
+    if has_waiters && !shared.gate.is_closed() {
+        shared.line.serve_on_keeper(shared);
     }
-    let (reply, replied) = sys::channel();
-    shared.requests.send(Request { index, reply }).map_err(|_| Refusal::Closed)?;
-    shared.keeper.ring();
-    replied.recv().map_err(|_| Refusal::Closed)?.map_err(Refusal::Spawn)
 }

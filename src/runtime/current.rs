@@ -1,9 +1,12 @@
 //! What the calling thread is to a pool.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::sys::{self, advisory::AtomicUsize};
+use crate::sync::blocked::Record;
+use crate::sync::{Latch, Time, spin};
+use crate::sys::{self, unmodelled::AtomicUsize};
 
 /// Unlike an address, this is not reused while a thread of a dropped pool is still exiting.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,9 +17,14 @@ impl PoolId {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
         Self(NEXT.fetch_add(1, Relaxed))
     }
+
+    /// What a job in `join_all` waits for. Odd, and so never a latch's address.
+    pub(crate) fn as_group(self) -> usize {
+        self.0 << 1 | 1
+    }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
     Keeper,
     Worker(usize),
@@ -26,16 +34,50 @@ pub(crate) enum Role {
 
 sys::thread_local! {
     // Has no destructor, so it stays readable while other thread-locals run theirs.
-    static CURRENT: Cell<Option<(PoolId, Role)>> = const { Cell::new(None) };
+    static ROLE: Cell<Option<(PoolId, Role)>> = const { Cell::new(None) };
 }
 
-pub(crate) fn set_role(pool: PoolId, role: Role) {
-    CURRENT.with(|current| current.set(Some((pool, role))));
+sys::thread_local! {
+    static WORKER: RefCell<Option<Arc<Record>>> = const { RefCell::new(None) };
+}
+
+pub(super) fn set_role(pool: PoolId, role: Role) {
+    ROLE.with(|current| current.set(Some((pool, role))));
+}
+
+pub(super) fn become_worker(pool: PoolId, index: usize, record: Arc<Record>) {
+    set_role(pool, Role::Worker(index));
+    WORKER.with(|worker| worker.replace(Some(record)));
 }
 
 pub(crate) fn role_in(pool: PoolId) -> Option<Role> {
-    let (own_pool, role) = CURRENT.with(Cell::get)?;
+    let (own_pool, role) = ROLE.with(Cell::get)?;
     (own_pool == pool).then_some(role)
+}
+
+/// Whether this thread is a worker of any pool.
+#[inline]
+pub(crate) fn is_worker() -> bool {
+    matches!(ROLE.with(Cell::get), Some((_, Role::Worker(_))))
+}
+
+/// Runs `wait`, in which this thread waits for `id`. If it is a worker, `join_all` can see that.
+#[inline]
+pub(crate) fn while_waiting_for<T>(id: usize, wait: impl FnOnce() -> T) -> T {
+    // Only a worker touches `WORKER`, because a thread's first use of it allocates.
+    let record = is_worker().then(|| WORKER.try_with(|worker| worker.borrow().clone()).ok());
+    match record.flatten().flatten() {
+        Some(record) => record.while_waiting_for(id, wait),
+        None => wait(),
+    }
+}
+
+/// Waits for the jobs that `latch` counts: polls briefly, then sleeps. Returns false if the deadline
+/// came first.
+#[inline]
+pub(crate) fn wait_for_jobs(spin: &spin::Policy, latch: &Latch, deadline: Time) -> bool {
+    let wait = || spin.spin_as_caller(deadline, || latch.is_open()) || latch.wait(deadline);
+    while_waiting_for(latch.id(), wait)
 }
 
 /// The calling worker's slot index inside a job or a hook, and `None` on any other thread.
@@ -53,7 +95,7 @@ pub(crate) fn role_in(pool: PoolId) -> Option<Role> {
 /// ```
 #[must_use]
 pub fn current_slot() -> Option<usize> {
-    match CURRENT.with(Cell::get)?.1 {
+    match ROLE.with(Cell::get)?.1 {
         Role::Keeper => None,
         Role::Worker(index) | Role::Exiting(index) => Some(index),
     }

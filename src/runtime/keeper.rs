@@ -1,67 +1,173 @@
 //! The keeper: one thread per pool that does what no caller should have to.
 //!
-//! It holds the pool's thread settings and creates the workers that callers cannot, keeps the pool
-//! at its minimum, runs the retirement pass, and wakes waiters on behalf of dropped permits.
+//! It creates every worker, keeps the pool at its minimum, retires idle workers, joins those that
+//! have exited, and looks after the line. Each duty works from the pool's present state and returns
+//! when it is next due, so one event and one timer drive them all.
+//!
+//! Workers inherit from the keeper, which has the pool's CPU set, and the higher of the pool's
+//! priority and its builder's. It stays until a closed pool has no worker left, or is dropped.
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::runtime::current::{self, Role};
-use crate::runtime::retire;
-use crate::runtime::shared::{Request, Shared};
-use crate::runtime::worker;
-use crate::sync::waiter::{self, Deadline};
-use crate::sys::Receiver;
+use super::config::DEFAULT_STACK_SIZE;
+use super::current::{self, Role};
+use super::names::{self, ThreadName};
+use super::{Shared, growth, lifecycle, shutdown};
+use crate::error::BuildError;
+use crate::sync::{Backoff, Latch, OnceSlot, Time};
+use crate::sys::os::{self, Level, ThreadSettings};
+use crate::sys::{self, Scheduling, process};
 
 /// Keeps a tiny idle time from becoming a busy loop.
 const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
 const REFILL_RETRY: Duration = Duration::from_millis(50);
 
-/// Creates workers up to the minimum.
-///
-/// The thread comes first and the slot second. A slot held meanwhile would leave an admitted caller
-/// without one, and passing the gate for it would refuse a caller falsely.
-pub(crate) fn refill(shared: &Arc<Shared>) -> io::Result<()> {
-    let worker_count = &shared.worker_count;
-    for index in (0..worker_count.min).take_while(|_| worker_count.allocated() < worker_count.min) {
-        let seat = shared.table.seat(index);
-        let word = seat.slot().load_relaxed();
-        if word.is_empty() && !word.is_closed() {
-            let newcomer = worker::create(shared, index)?;
-            match seat.install_worker() {
-                Some(token) => newcomer.seat(shared, token),
-                None => newcomer.dismiss(),
-            }
-        }
-    }
-    Ok(())
+/// Starts a new pool's keeper, and waits for its first workers. A failure leaves no thread.
+pub(crate) fn launch(shared: &Arc<Shared>) -> Result<(), BuildError> {
+    process::watch_for_forks().map_err(BuildError::Spawn)?;
+    let report = Arc::new((Latch::new(1), OnceSlot::empty()));
+    let keepers_report = Arc::clone(&report);
+    let fill_and_report = move |shared: &Arc<Shared>, settings: Result<(), BuildError>| {
+        let fill =
+            |()| lifecycle::grow_to(shared, lifecycle::floor(shared)).map_err(BuildError::Spawn);
+        let outcome = settings.and_then(fill).inspect_err(|_| shutdown::close(shared));
+        let _ = keepers_report.1.put(outcome);
+        // The last step, so that nothing is left to free once `build` has returned.
+        shared.in_start_hook.count_up();
+        keepers_report.0.count_down_and_wake();
+        drop(keepers_report);
+        shared.in_start_hook.count_down_and_wake();
+    };
+    start(shared, fill_and_report).map_err(BuildError::Spawn)?;
+    report.0.wait(Time::NEVER);
+    shared.in_start_hook.wait(Time::NEVER);
+    let outcome = report.1.close().expect("the keeper has reported");
+    outcome.inspect_err(|_| _ = shutdown::shutdown(shared, Time::NEVER))
 }
 
-/// Runs until the pool is closed. Dropping `requests` then refuses those that are left.
-pub(crate) fn run(shared: &Arc<Shared>, requests: Receiver<Request>) {
-    current::set_role(shared.id, Role::Keeper);
-    let worker_count = &shared.worker_count;
-    // A worker that no clock reading has dated yet takes up to two periods longer to go.
-    let period = (shared.config.idle_time / 4).max(SHORTEST_PERIOD);
-    let mut next_pass: Deadline = None;
-    while !shared.gate.is_closed() {
-        shared.reservers.deliver(&shared.panics);
-        while let Ok(Request { index, reply }) = requests.try_recv() {
-            let sent = reply.send(worker::create(shared, index));
-            assert!(sent.is_ok(), "a caller waits for its reply");
+/// In the child of a `fork`, the first call that needs the keeper starts it. There is nobody to
+/// tell of a setting that is now denied.
+pub(crate) fn start_in_child(shared: &Arc<Shared>) -> io::Result<()> {
+    if shared.threads.has_keeper() { Ok(()) } else { start(shared, |_, _| ()) }
+}
+
+fn start(
+    shared: &Arc<Shared>,
+    first: impl FnOnce(&Arc<Shared>, Result<(), BuildError>) + Send + 'static,
+) -> io::Result<()> {
+    let ThreadName { full, short } = ThreadName::new(&shared.config.name, "keeper");
+    let keepers = Arc::clone(shared);
+    shared.threads.spawn_keeper(shared, full, DEFAULT_STACK_SIZE, move || {
+        current::set_role(keepers.id, Role::Keeper);
+        names::show(&short);
+        first(&keepers, apply_settings(&keepers));
+        Keeper::new(&keepers).run();
+    })
+}
+
+fn apply_settings(shared: &Shared) -> Result<(), BuildError> {
+    let (config, base) = (&shared.config, &shared.base_settings);
+    base.adopt();
+    if config.ignores_builder {
+        os::reset_floating_point();
+    }
+    let affinity = config.affinity.as_deref().map_or(Ok(()), os::set_affinity);
+    // Workers with CPUs of their own need not leave one for the caller.
+    let has_own_cpus =
+        config.affinity.is_some() && !ThreadSettings::current().has_same_cpus_as(base);
+    shared.spin.set_cpus(sys::cpu_count() + usize::from(has_own_cpus));
+    let priority = config.scheduling.map_or(Ok(()), |scheduling| {
+        let raised = Level::current().and_then(|own| own.change_to(own.max(own.with(scheduling))));
+        raised.map_err(match scheduling {
+            Scheduling::Ordinary(_) => BuildError::Priority,
+            Scheduling::RealTime(_) => BuildError::RealTime,
+        })
+    });
+    affinity.map_err(BuildError::Affinity).and(priority)
+}
+
+struct Keeper<'a> {
+    shared: &'a Arc<Shared>,
+    next_refill: Time,
+    last_pass: Time,
+    next_join: Time,
+    join_backoff: Backoff,
+    /// How many workers had left at the last look.
+    retired: u64,
+}
+
+impl<'a> Keeper<'a> {
+    fn new(shared: &'a Arc<Shared>) -> Self {
+        Self {
+            shared,
+            next_refill: Time::LONG_AGO,
+            last_pass: Time::NEVER,
+            next_join: Time::NEVER,
+            join_backoff: Backoff::default(),
+            retired: 0,
         }
-        // There is nobody to tell of a failure, and the timer below retries.
-        let _ = refill(shared);
-        if waiter::has_passed(next_pass) {
-            retire::pass(shared);
-            next_pass = None;
+    }
+
+    fn run(mut self) {
+        let shared = self.shared;
+        loop {
+            let seen = shared.keeper.seen();
+            let is_closed = shared.gate.is_closed();
+            growth::answer(shared);
+            let mut due = shared.line.keep(shared).min(self.join_exited(is_closed));
+            if !is_closed {
+                due = due.min(self.refill()).min(self.retire());
+            } else if shared.is_dropped.load(Relaxed) || !shared.threads.has_workers() {
+                return shared.line.serve_blocking(shared);
+            }
+            shared.keeper.wait(seen, due);
         }
-        let allocated = worker_count.allocated();
-        next_pass = next_pass
-            .or_else(|| waiter::deadline_in(period))
-            .filter(|_| allocated > worker_count.min);
-        let retry = waiter::deadline_in(REFILL_RETRY).filter(|_| allocated < worker_count.min);
-        shared.keeper.wait(next_pass.or(retry));
+    }
+
+    fn refill(&mut self) -> Time {
+        let (workers, floor) = (self.shared.workers.get(), lifecycle::floor(self.shared));
+        if workers >= floor {
+            return Time::NEVER;
+        }
+        if self.next_refill.has_passed() {
+            // A batch at a time, so that callers are answered in between.
+            let grown = lifecycle::grow_to(self.shared, floor.min(workers + lifecycle::BATCH));
+            if grown.is_err() || self.shared.workers.get() == workers {
+                self.next_refill = Time::after(REFILL_RETRY);
+            }
+        }
+        self.next_refill
+    }
+
+    /// At its minimum, a pool has no timer running.
+    fn retire(&mut self) -> Time {
+        let shared = self.shared;
+        // A worker that no clock reading has dated yet takes up to two periods longer to go.
+        let period = (shared.limits().idle_time / 4).max(SHORTEST_PERIOD);
+        if (self.last_pass + period).has_passed() {
+            lifecycle::retire_expired(shared);
+            self.last_pass = Time::NEVER;
+        }
+        let has_surplus = shared.workers.get() > lifecycle::floor(shared);
+        self.last_pass = if has_surplus { self.last_pass.min(Time::now()) } else { Time::NEVER };
+        self.last_pass + period
+    }
+
+    /// No event tells of a thread's very end, so this looks again at doubling intervals.
+    fn join_exited(&mut self, is_closed: bool) -> Time {
+        let retired = self.shared.workers.retired.load(Relaxed);
+        if retired != std::mem::replace(&mut self.retired, retired) {
+            self.join_backoff = Backoff::default();
+            self.next_join = self.next_join.min(Time::after(SHORTEST_PERIOD));
+        }
+        if is_closed || self.next_join.has_passed() {
+            let is_any_exiting = self.shared.threads.join_exited(self.shared);
+            self.next_join =
+                if is_any_exiting { Time::after(self.join_backoff.next()) } else { Time::NEVER };
+        }
+        self.next_join
     }
 }

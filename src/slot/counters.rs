@@ -11,20 +11,16 @@ use crate::sys::AtomicU64;
 const WATCHED: u64 = 1;
 /// In `finished`: a count of discarded workers that have yet to finish their last job. Their
 /// successors can overtake them, so meanwhile the count of jobs does not say which are finished.
-const STRAGGLER: u64 = 2;
+const DISCARDED_WORKER: u64 = 2;
 /// In `finished`: the count of jobs.
 const JOB: u64 = 1 << 11;
 
-/// `joins` counts entries into `join_all` in its high half, and calls still inside in its low half.
-const JOIN_ENTRY: u64 = 1 << 32;
-
 pub(crate) struct JobCounters {
     finished: AtomicU64,
-    /// Jobs that have run, the pool's own chores included.
+    /// Jobs that have run, the pool's own included.
     ran: AtomicU64,
     /// Users' jobs that have run.
     completed: AtomicU64,
-    joins: AtomicU64,
 }
 
 /// A job's place in its slot's sequence, counted from 1.
@@ -34,55 +30,43 @@ pub(crate) struct JobSeq(u64);
 impl JobSeq {
     #[inline]
     fn is_finished_in(self, finished: u64) -> bool {
-        finished / JOB >= self.0 && finished % JOB < STRAGGLER
+        finished / JOB >= self.0 && finished % JOB < DISCARDED_WORKER
     }
 }
 
-/// The state of `joins` at one moment.
-#[derive(Clone, Copy)]
-pub(crate) struct JoinMark(u64);
-
 impl JobCounters {
     pub(crate) fn new() -> Self {
-        let [finished, ran, completed, joins] = [0; 4].map(AtomicU64::new);
-        Self { finished, ran, completed, joins }
+        let [finished, ran, completed] = [0; 3].map(AtomicU64::new);
+        Self { finished, ran, completed }
     }
 
     // For the worker.
 
     /// Only while it still has the slot, which makes it the only writer.
     #[inline]
-    pub(crate) fn note_run(&self, is_chore: bool) {
+    pub(crate) fn note_run(&self, is_users: bool) {
         self.ran.store(self.ran.load(Relaxed) + 1, Relaxed);
-        self.completed.store(self.completed() + u64::from(!is_chore), Relaxed);
+        self.completed.store(self.completed() + u64::from(is_users), Relaxed);
     }
 
     /// Must come before a discarded worker empties its slot.
-    pub(crate) fn note_straggler(&self) {
-        self.finished.fetch_add(STRAGGLER, Relaxed);
+    pub(crate) fn note_discarded_worker(&self) {
+        self.finished.fetch_add(DISCARDED_WORKER, Relaxed);
     }
 
     /// Returns whether watchers must be woken.
     #[inline]
     #[must_use]
-    pub(crate) fn finish(&self, is_straggler: bool) -> bool {
-        let change = if is_straggler { JOB - STRAGGLER } else { JOB };
+    pub(crate) fn finish(&self, is_discarded: bool) -> bool {
+        let change = if is_discarded { JOB - DISCARDED_WORKER } else { JOB };
         // ORDERING: pairs with the Acquire in `load_finished` and `watch`.
         let is_watched = self.finished.fetch_add(change, Release) & WATCHED != 0;
         if is_watched {
-            // ORDERING: pairs with the Release in `watch`: whoever set the flag is in the wait
-            // list.
+            // ORDERING: pairs with the Release in `watch`: whoever set the flag has read the
+            // event that it will sleep on.
             self.finished.fetch_and(!WATCHED, Acquire);
         }
         is_watched
-    }
-
-    pub(crate) fn enter_join(&self) {
-        self.joins.fetch_add(JOIN_ENTRY + 1, Relaxed);
-    }
-
-    pub(crate) fn leave_join(&self) {
-        self.joins.fetch_sub(1, Relaxed);
     }
 
     // For observers.
@@ -105,28 +89,19 @@ impl JobCounters {
         (open > 0).then(|| JobSeq(finished + u64::from(open)))
     }
 
-    pub(crate) fn has_run(&self, turn: JobSeq) -> bool {
-        self.ran.load(Relaxed) >= turn.0
+    pub(crate) fn has_run(&self, job: JobSeq) -> bool {
+        self.ran.load(Relaxed) >= job.0
     }
 
     /// Whether this job and every earlier one is finished.
     #[inline]
-    pub(crate) fn is_finished(&self, turn: JobSeq) -> bool {
-        turn.is_finished_in(self.load_finished())
+    pub(crate) fn is_finished(&self, job: JobSeq) -> bool {
+        job.is_finished_in(self.load_finished())
     }
 
     /// As `is_finished`. If not, the next `finish` asks for the watchers to be woken.
-    pub(crate) fn watch(&self, turn: JobSeq) -> bool {
+    pub(crate) fn watch(&self, job: JobSeq) -> bool {
         // ORDERING: both halves pair with `finish`.
-        turn.is_finished_in(self.finished.fetch_or(WATCHED, AcqRel))
-    }
-
-    pub(crate) fn join_mark(&self) -> JoinMark {
-        JoinMark(self.joins.load(Relaxed))
-    }
-
-    /// Whether this slot's job has been inside `join_all` at any time since `mark`.
-    pub(crate) fn has_joined_since(&self, mark: JoinMark) -> bool {
-        mark.0 % JOIN_ENTRY != 0 || self.join_mark().0 != mark.0
+        job.is_finished_in(self.finished.fetch_or(WATCHED, AcqRel))
     }
 }

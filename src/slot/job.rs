@@ -1,10 +1,9 @@
 //! A type-erased closure, stored in place.
-#![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use crate::sync::latch::Completion;
+use crate::sync::Completion;
 use crate::sync::panics::Panics;
 
 /// The largest closure, in bytes, that is handed to a worker without an allocation.
@@ -21,36 +20,36 @@ pub(crate) struct Task<J, R> {
     run: R,
 }
 
-pub(crate) trait Run<J>: FnOnce(J, &Panics) -> Signal + Send + 'static {}
-impl<J, R: FnOnce(J, &Panics) -> Signal + Send + 'static> Run<J> for R {}
+pub(crate) trait Run<J>: FnOnce(J, &Panics) -> Signal + Send {}
+impl<J, R: FnOnce(J, &Panics) -> Signal + Send> Run<J> for R {}
 
 impl<J: Send, R: Run<J>> Task<J, R> {
     #[inline]
     pub(crate) fn new(job: J, run: R) -> Self
     where
         J: 'static,
+        R: 'static,
     {
         Self { job, run }
     }
 
     /// # Safety
     ///
-    /// What `job` borrows must stay alive until `run` has returned, and `run` must not keep it.
+    /// What `job` and `run` borrow must stay alive until `run` has returned, or until it is certain
+    /// that it will never be called.
     #[inline]
     pub(crate) unsafe fn borrowing(job: J, run: R) -> Self {
         Self { job, run }
     }
 }
 
-/// A task for a job that nobody will join.
+/// Runs a job that nobody will join.
 #[inline]
-pub(crate) fn detached<F: FnOnce() + Send + 'static>(job: F) -> Task<F, impl Run<F>> {
-    Task::new(job, |job: F, panics: &Panics| {
-        if let Err(payload) = panics.run_job(job) {
-            panics.report(payload);
-        }
-        None
-    })
+pub(crate) fn run_detached(job: impl FnOnce(), panics: &Panics) -> Signal {
+    if let Err(payload) = panics.run_job(job) {
+        panics.report(payload);
+    }
+    None
 }
 
 /// Room for a job and one pointer of the pool's. Only a large scoped job reaches the last 16 bytes,

@@ -1,24 +1,31 @@
-//! A slot: the job cell, and the rights that guard it.
+//! One slot: its state word, its job cell and its counters, and the rights that guard the cell.
 //!
-//! 1. Only the holder of the slot's one [`Claim`] writes the cell, and posting spends the claim.
-//! 2. Only the holder of the slot's one [`WorkerToken`] runs the cell, and only once it has observed
-//!    a posting.
-//! 3. After a posting, only the token can make the slot claimable or give the claim back.
+//! 1. Only the holder of the slot's one [`Claim`] writes the cell. Posting a job spends the claim,
+//!    and posting a call borrows it until the call is over.
+//! 2. Only the holder of the slot's one [`WorkerToken`] runs the cell, and only once it has seen a
+//!    job posted, or has begun a call.
+//! 3. After a job is posted, only that worker can make the slot claimable again.
 #![allow(unsafe_code)]
 
-pub(crate) mod counters;
-pub(crate) mod job;
-pub(crate) mod state;
+mod call;
+mod counters;
+mod job;
+mod state;
 
+use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::slot::counters::JobCounters;
-use crate::slot::job::{JobCell, Run, Signal, Task};
-use crate::slot::state::{Hint, Intent, Order, Posting, Snapshot, State, Vacancy};
+pub(crate) use counters::{JobCounters, JobSeq};
+use job::JobCell;
+pub use job::MAX_INLINE_JOB;
+pub(crate) use job::{Run, Signal, Task, run_detached};
+use state::State;
+pub(crate) use state::{BecameIdle, Holding, Intent, Order, Posting, Reserve, Snapshot, Start};
+
 use crate::sync::panics::Panics;
-use crate::sync::spin;
-use crate::sys::{AtomicU32, AtomicU64, Label, UnsafeCell};
+use crate::sync::{AtomicTime, Time, spin};
+use crate::sys::{AtomicU32, Label, UnsafeCell};
 
 /// A hand-off touches only the first 64 bytes: `state`, `posted`, and the cell up to the end of an
 /// inline job.
@@ -29,39 +36,39 @@ pub(crate) struct Slot {
     posted: AtomicU32,
     cell: UnsafeCell<JobCell>,
     pub(crate) counters: JobCounters,
-    /// When the worker was first seen resting, on the pool's clock, or `UNDATED`.
-    idle_since: AtomicU64,
+    /// When the worker was first seen idle, or `NEVER` if it has not been since its last use.
+    idle_since: AtomicTime,
     pub(crate) job_name: Label,
 }
 
 // SAFETY: rules 1 to 3 give the cell to one thread at a time, and every task in it is `Send`.
 unsafe impl Sync for Slot {}
 
-const UNDATED: u64 = 0;
-
 /// Ties a right to the slot that granted it.
-struct Right {
+struct Right(usize);
+
+/// The right to post one job, and under a [`Holding`] intent any number of calls before it.
+#[must_use]
+pub(crate) struct Claim<I> {
+    right: Right,
     index: usize,
-    address: usize,
+    intent: PhantomData<I>,
 }
 
-/// The right to post one job.
-#[must_use]
-pub(crate) struct Claim {
-    right: Right,
-    intent: Intent,
+impl<I> Claim<I> {
+    #[inline]
+    pub(crate) fn index(&self) -> usize {
+        self.index
+    }
 }
 
 /// The right to be a slot's worker.
 #[must_use]
 pub(crate) struct WorkerToken(Right);
 
-impl Claim {
-    #[inline]
-    pub(crate) fn index(&self) -> usize {
-        self.right.index
-    }
-}
+/// A worker's token while its job has run and its slot is not yet free.
+#[must_use]
+pub(crate) struct JobRan(WorkerToken);
 
 impl Slot {
     pub(crate) fn new() -> Self {
@@ -70,20 +77,19 @@ impl Slot {
             posted: AtomicU32::new(0),
             cell: UnsafeCell::new(JobCell::new()),
             counters: JobCounters::new(),
-            idle_since: AtomicU64::new(UNDATED),
+            idle_since: AtomicTime::new(Time::NEVER),
             job_name: Label::default(),
         }
     }
 
     #[inline]
-    fn grant(&self, index: usize) -> Right {
-        let address = ptr::from_ref(self).addr();
-        Right { index, address }
+    fn grant(&self) -> Right {
+        Right(ptr::from_ref(self).addr())
     }
 
     #[inline]
     fn check(&self, right: &Right) {
-        assert!(right.address == ptr::from_ref(self).addr());
+        assert!(right.0 == self.grant().0);
     }
 
     // For anyone.
@@ -115,93 +121,66 @@ impl Slot {
     }
 
     /// Since when the worker has been idle. If nobody has noted that yet, the answer is `now`.
-    pub(crate) fn date(&self, now: u64) -> u64 {
-        match self.idle_since.load(Relaxed) {
-            UNDATED => {
-                self.idle_since.store(now, Relaxed);
+    pub(crate) fn idle_since(&self, now: Time) -> Time {
+        match self.idle_since.get() {
+            Time::NEVER => {
+                self.idle_since.set(now);
                 now
             }
             since => since,
         }
     }
 
-    #[inline]
-    fn undate(&self) {
-        self.idle_since.store(UNDATED, Relaxed);
-    }
-
-    // Winning a right.
+    // For a claimer.
 
     #[inline]
-    pub(crate) fn claim_idle(&self, index: usize, intent: Intent) -> Result<Claim, Snapshot> {
-        self.state.claim_idle(intent)?;
-        let right = self.grant(index);
-        Ok(Claim { right, intent })
+    pub(crate) fn claim<I: Intent>(&self, index: usize) -> Result<Claim<I>, Snapshot> {
+        self.state.claim::<I>()?;
+        Ok(Claim { right: self.grant(), index, intent: PhantomData })
     }
 
-    /// If the slot was empty, the claimer also gets the token, and must find it a thread.
-    pub(crate) fn claim_vacant(
+    #[inline]
+    pub(crate) fn post<I: Intent, J: Send>(
         &self,
-        index: usize,
-        intent: Intent,
-    ) -> Result<(Claim, Option<WorkerToken>), Snapshot> {
-        let token = match self.state.claim_vacant(intent)? {
-            Vacancy::Empty => Some(WorkerToken(self.grant(index))),
-            Vacancy::Retiring => None,
-        };
-        let right = self.grant(index);
-        Ok((Claim { right, intent }, token))
-    }
-
-    pub(crate) fn install_worker(&self, index: usize) -> Option<(WorkerToken, Hint)> {
-        self.undate();
-        let hint = self.state.install_worker()?;
-        Some((WorkerToken(self.grant(index)), hint))
-    }
-
-    // Spending a claim.
-
-    #[inline]
-    fn publish<J: Send>(&self, claim: &Claim, posting: Posting, task: Task<J, impl Run<J>>) {
-        // SAFETY: rule 1. Both callers check the claim and own it.
+        claim: Claim<I>,
+        posting: Posting,
+        task: Task<J, impl Run<J>>,
+    ) {
+        self.check(&claim.right);
+        self.posted.store(self.posted().wrapping_add(1), Relaxed);
+        // SAFETY: rule 1. The claim is this slot's, and is spent here.
         self.cell.with_mut(|cell| unsafe { (*cell).put(task) });
-        if self.state.post(claim.intent, posting) {
+        if self.state.post::<I>(posting) {
             spin::note_wake();
         }
     }
 
     #[inline]
-    pub(crate) fn post<J: Send>(&self, claim: Claim, posting: Posting, task: Task<J, impl Run<J>>) {
+    pub(crate) fn give_back(&self, claim: Claim<impl Holding>) -> BecameIdle {
         self.check(&claim.right);
-        self.posted.store(self.posted().wrapping_add(1), Relaxed);
-        self.publish(&claim, posting, task);
+        self.idle_since.set(Time::NEVER);
+        self.state.give_back()
     }
 
-    /// Runs `task` on the worker and keeps the claim. `wait` must wait for the task's signal.
-    pub(crate) fn send_errand<J: Send, T>(
+    // For the keeper.
+
+    /// Has `create` make a worker, unless the slot is closed or has one. If it fails, it must have
+    /// dropped the token.
+    pub(crate) fn install_worker<E>(
         &self,
-        claim: Claim,
-        task: Task<J, impl Run<J>>,
-        wait: impl FnOnce() -> T,
-    ) -> (Claim, T) {
-        self.check(&claim.right);
-        self.publish(&claim, Posting::Errand, task);
-        let reply = wait();
-        assert!(!self.state.load_acquire().is_chore(), "rule 3");
-        (claim, reply)
+        create: impl FnOnce(WorkerToken) -> Result<(), E>,
+    ) -> Option<Result<BecameIdle, E>> {
+        self.state.begin_creating().then(|| {
+            self.idle_since.set(Time::NEVER);
+            create(WorkerToken(self.grant())).inspect_err(|_| _ = self.state.vacate(|_| true))?;
+            Ok(self.state.install_worker())
+        })
     }
 
-    #[inline]
-    pub(crate) fn unreserve(&self, claim: Claim) -> Hint {
-        self.check(&claim.right);
-        self.undate();
-        self.state.unreserve()
-    }
-
-    /// Empties a slot for which no thread could be made.
-    pub(crate) fn abandon(&self, claim: Claim, token: WorkerToken) {
-        self.check(&claim.right);
-        self.finish_and_leave(Ran(token));
+    /// Keeps a retiring worker, if it has yet to leave.
+    pub(crate) fn take_back(&self) -> Option<BecameIdle> {
+        self.load_relaxed().is_retiring().then(|| self.idle_since.set(Time::NEVER))?;
+        self.state.take_back()
     }
 
     // For the worker.
@@ -210,43 +189,31 @@ impl Slot {
         self.state.park();
     }
 
-    /// Runs the posted task, and returns the proof that it has run.
     #[inline]
-    pub(crate) fn run(&self, token: WorkerToken, panics: &Panics) -> (Ran, Signal) {
+    pub(crate) fn run_job(&self, token: WorkerToken, panics: &Panics) -> (JobRan, Signal) {
         self.check(&token.0);
-        let order = self.state.load_acquire().order();
-        assert!(matches!(order, Some(Order::Run | Order::RunErrand)));
+        assert!(matches!(self.state.load_acquire().order(), Some(Order::RunJob)));
         // SAFETY: rule 2, checked above. By rule 3 nobody can claim the slot until we allow it.
         let signal = self.cell.with_mut(|cell| unsafe { (*cell).run(panics) });
-        (Ran(token), signal)
+        (JobRan(token), signal)
     }
 
     #[inline]
-    pub(crate) fn finish(&self, Ran(token): Ran) -> (WorkerToken, Hint) {
+    pub(crate) fn finish_job(&self, JobRan(token): JobRan) -> (WorkerToken, BecameIdle) {
         self.check(&token.0);
-        self.undate();
-        (token, self.state.finish())
+        self.idle_since.set(Time::NEVER);
+        (token, self.state.finish_job())
     }
 
-    pub(crate) fn finish_errand(&self, Ran(token): Ran) -> WorkerToken {
+    /// Ends a job and empties the slot in one step, for a worker that must not run another.
+    pub(crate) fn finish_job_and_leave(&self, JobRan(token): JobRan) {
         self.check(&token.0);
-        self.state.finish_errand();
-        token
+        self.state.vacate(|_| true);
     }
 
-    /// Ends a job and the token in one step, for a worker that must not run another.
-    pub(crate) fn finish_and_leave(&self, Ran(token): Ran) -> Snapshot {
+    /// Empties the slot, unless the keeper has taken the worker back.
+    pub(crate) fn leave(&self, token: WorkerToken) -> Result<(), WorkerToken> {
         self.check(&token.0);
-        self.state.vacate(|_| true).expect("unconditional")
-    }
-
-    /// Ends the token, unless a claimer has taken the worker back.
-    pub(crate) fn leave(&self, token: WorkerToken) -> Result<Snapshot, WorkerToken> {
-        self.check(&token.0);
-        self.state.vacate(Snapshot::is_retiring).ok_or(token)
+        if self.state.vacate(Snapshot::is_retiring) { Ok(()) } else { Err(token) }
     }
 }
-
-/// A token whose posted task has run, and whose slot is not yet free.
-#[must_use]
-pub(crate) struct Ran(WorkerToken);

@@ -1,25 +1,29 @@
 //! A slot's state word and every transition on it. `docs/design.md` has the diagram.
 //!
 //! Each write is a read-modify-write, so a Release reaches every later Acquire on the word,
-//! whatever came between them.
+//! whatever came between them. The worker sleeps on this same word, so no wake-up is lost: either
+//! `park` finds the order, or whoever gives it finds `PARKED`.
 
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
 
+use crate::sync::Time;
 use crate::sys::{self, AtomicU32};
 
 const PHASE: u32 = 0b111;
 /// No worker.
 const EMPTY: u32 = 0;
+/// The keeper is creating the worker.
+const CREATING: u32 = 1;
 /// A worker that anyone may claim.
-const IDLE: u32 = 1;
+const IDLE: u32 = 2;
 /// Claimed by a call that is about to post a job.
-const STARTING: u32 = 2;
+const STARTING: u32 = 3;
 /// Claimed by a permit.
-const RESERVED: u32 = 3;
+const RESERVED: u32 = 4;
 /// A job is posted, and the worker has not finished it.
-const RUNNING: u32 = 4;
-/// The worker has been told to leave. Until it has, a claimer may take it back.
-const RETIRING: u32 = 5;
+const RUNNING: u32 = 6;
+/// The worker has been told to leave. Until it has, the keeper may take it back.
+const RETIRING: u32 = 7;
 
 /// The worker may be asleep on the futex. Only the worker sets and clears this.
 const PARKED: u32 = 1 << 3;
@@ -29,50 +33,64 @@ const HIDDEN: u32 = 1 << 4;
 const CLOSED: u32 = 1 << 5;
 /// The posted job has a name.
 const NAMED: u32 = 1 << 6;
-/// The posted task is the pool's own. While `RESERVED`, the permit keeps the slot after it.
-const CHORE: u32 = 1 << 7;
+/// The posted job is the pool's own, and only has the worker reset its priority.
+const RESETS_PRIORITY: u32 = 1 << 7;
+/// The claimer has posted a call, after which it keeps the slot.
+const CALL_POSTED: u32 = 1 << 8;
+/// The worker has begun the call, so it can no longer be taken back.
+const CALL_BEGUN: u32 = 1 << 9;
+/// The claimer may be asleep on the futex until the call ends.
+const CLAIMER_PARKED: u32 = 1 << 10;
+const CALL: u32 = CALL_POSTED | CALL_BEGUN | CLAIMER_PARKED;
 
-/// What a claim is for. Shutdown waits for a start, and not for a permit.
-#[derive(Clone, Copy)]
-#[repr(u32)]
-pub(crate) enum Intent {
-    Start = STARTING,
-    Reserve = RESERVED,
+/// What a claim is for.
+pub(crate) trait Intent {
+    const PHASE: u32;
 }
 
-/// What a claim is spent on.
+/// An intent whose claim outlasts a call on the worker, and can be given back.
+pub(crate) trait Holding: Intent {}
+
+/// To post a job at once. Shutdown waits for that.
+pub(crate) enum Start {}
+/// To back a permit. Shutdown does not wait for that.
+pub(crate) enum Reserve {}
+
+impl Intent for Start {
+    const PHASE: u32 = STARTING;
+}
+
+impl Intent for Reserve {
+    const PHASE: u32 = RESERVED;
+}
+
+impl Holding for Reserve {}
+
+/// The job that a claim is spent on.
 #[derive(Clone, Copy)]
 #[repr(u32)]
 pub(crate) enum Posting {
     Job = RUNNING,
     NamedJob = RUNNING | NAMED,
     /// Frees the slot as a job does, and is not counted as one.
-    Chore = RUNNING | CHORE,
-    /// Runs on behalf of a permit, which keeps the slot.
-    Errand = RESERVED | CHORE,
+    ResetPriority = RUNNING | RESETS_PRIORITY,
 }
 
 /// What a worker is to do next.
 pub(crate) enum Order {
-    Run,
-    RunErrand,
-    /// Leave, unless a claimer is faster.
+    RunJob,
+    /// Run the call, unless the claimer takes it back first.
+    RunCall,
+    /// Leave, unless the keeper takes the worker back first.
     Leave,
     /// The pool is closed and the worker is idle: it is to retire itself.
     Retire,
 }
 
-/// What a successful claim on a vacant slot found there.
-pub(crate) enum Vacancy {
-    Empty,
-    Retiring,
-}
-
+/// Shows that a slot has just become idle.
 #[must_use]
-#[derive(PartialEq)]
-pub(crate) enum Hint {
-    Intact,
-    MustRestore,
+pub(crate) struct BecameIdle {
+    pub(crate) needs_hint: bool,
 }
 
 /// The word at one moment.
@@ -95,9 +113,8 @@ impl Snapshot {
         self.0 & !PHASE | phase
     }
 
-    #[inline]
-    fn hint(self) -> Hint {
-        if self.has(HIDDEN) { Hint::MustRestore } else { Hint::Intact }
+    pub(crate) fn has_worker(self) -> bool {
+        !matches!(self.phase(), EMPTY | CREATING)
     }
 
     pub(crate) fn is_empty(self) -> bool {
@@ -117,19 +134,15 @@ impl Snapshot {
         self.phase() == RETIRING
     }
 
-    /// A job is accepted, or is about to be.
+    /// A user's job is accepted, or is about to be.
     pub(crate) fn has_job(self) -> bool {
-        matches!(self.phase(), STARTING | RUNNING)
+        matches!(self.phase(), STARTING | RUNNING) && !self.resets_priority()
     }
 
     /// The worker took its job without having to be woken.
     #[inline]
     pub(crate) fn is_running_hot(self) -> bool {
         self.phase() == RUNNING && !self.is_parked()
-    }
-
-    pub(crate) fn is_vacant(self) -> bool {
-        matches!(self.phase(), EMPTY | RETIRING)
     }
 
     #[inline]
@@ -148,18 +161,22 @@ impl Snapshot {
     }
 
     #[inline]
-    pub(crate) fn is_chore(self) -> bool {
-        self.has(CHORE)
+    pub(crate) fn resets_priority(self) -> bool {
+        self.has(RESETS_PRIORITY)
+    }
+
+    #[inline]
+    pub(crate) fn has_call(self) -> bool {
+        self.has(CALL_POSTED)
     }
 
     #[inline]
     pub(crate) fn order(self) -> Option<Order> {
         match self.phase() {
-            RUNNING => Some(Order::Run),
-            RESERVED if self.is_chore() => Some(Order::RunErrand),
+            RUNNING => Some(Order::RunJob),
             RETIRING => Some(Order::Leave),
             IDLE if self.is_closed() => Some(Order::Retire),
-            _ => None,
+            _ => self.has_call().then_some(Order::RunCall),
         }
     }
 }
@@ -184,15 +201,9 @@ impl State {
     }
 
     #[inline]
-    fn change(&self, ordering: Ordering, change: impl Fn(Snapshot) -> u32) -> Snapshot {
-        let (Ok(old) | Err(old)) = self.update(ordering, |old| Some(change(old)));
-        old
-    }
-
-    #[inline]
     fn wake_if_parked(&self, old: Snapshot) {
         if old.is_parked() {
-            sys::futex_wake(&self.0);
+            sys::futex_wake_one(&self.0);
         }
     }
 
@@ -205,22 +216,31 @@ impl State {
     /// The word, and everything that led to it.
     #[inline]
     pub(crate) fn load_acquire(&self) -> Snapshot {
-        // ORDERING: pairs with the Release in `post` for the worker, in `finish_errand` for a
-        // permit, in `make_idle` for a retirement pass, and in `vacate` for shutdown.
+        // ORDERING: pairs with the Release in `publish` for the worker, in `finish_call` for the
+        // claimer, and in `make_idle` for a retirement pass and for shutdown.
         Snapshot(self.0.load(Acquire))
+    }
+
+    /// Makes the slot idle if `may` holds, and clears every flag but `kept`.
+    #[inline]
+    fn make_idle(&self, kept: u32, may: impl Fn(Snapshot) -> bool) -> Option<BecameIdle> {
+        // ORDERING: Release pairs with `claim` and `load_acquire`; Acquire pairs with `hide`.
+        let old = self.update(AcqRel, |old| may(old).then_some(old.0 & kept | IDLE)).ok()?;
+        if old.is_closed() && kept & PARKED != 0 {
+            self.wake_if_parked(old);
+        }
+        Some(BecameIdle { needs_hint: old.has(HIDDEN) })
     }
 
     // A claimer's transitions.
 
     #[inline]
-    pub(crate) fn claim_idle(&self, intent: Intent) -> Result<(), Snapshot> {
-        // Guess the word of a spinning worker: a load first would fetch the cache line twice.
+    pub(crate) fn claim<I: Intent>(&self) -> Result<(), Snapshot> {
+        // Guess the word of a polling worker: a load first would fetch the cache line twice.
         let mut seen = Snapshot(IDLE);
         loop {
-            let claimed = seen.with_phase(intent as u32);
-            // ORDERING: pairs with the Release in `make_idle`, or in `vacate` if a worker has moved
-            // in since: the last owner is done with the slot.
-            match self.0.compare_exchange(seen.0, claimed, Acquire, Relaxed) {
+            // ORDERING: pairs with the Release in `make_idle`: the last owner is done with the slot.
+            match self.0.compare_exchange(seen.0, seen.with_phase(I::PHASE), Acquire, Relaxed) {
                 Ok(_) => return Ok(()),
                 Err(word) => seen = Snapshot(word),
             }
@@ -230,85 +250,102 @@ impl State {
         }
     }
 
-    pub(crate) fn claim_vacant(&self, intent: Intent) -> Result<Vacancy, Snapshot> {
-        // ORDERING: pairs with the Release in `vacate` or `make_idle`, as in `claim_idle`.
-        let old = self.update(Acquire, |old| {
-            (old.is_vacant() && !old.is_closed()).then(|| old.with_phase(intent as u32))
-        })?;
-        Ok(if old.is_empty() { Vacancy::Empty } else { Vacancy::Retiring })
-    }
-
     /// Publishes the job cell. Returns whether the worker had to be woken.
     #[inline]
-    pub(crate) fn post(&self, intent: Intent, posting: Posting) -> bool {
-        // Only the claimer changes the phase now, so an addition does it and cannot fail.
-        // ORDERING: pairs with the Acquire in the worker's `load_acquire`.
-        let old = Snapshot(self.0.fetch_add(posting as u32 - intent as u32, Release));
+    fn publish(&self, change: u32) -> bool {
+        // Only the claimer changes these bits now, so an addition does it and cannot fail.
+        // ORDERING: pairs with the Acquire in the worker's `load_acquire` and `begin_call`.
+        let old = Snapshot(self.0.fetch_add(change, Release));
         self.wake_if_parked(old);
         old.is_parked()
     }
 
     #[inline]
-    pub(crate) fn unreserve(&self) -> Hint {
-        let old = self.make_idle(PARKED | CLOSED);
-        if old.is_closed() {
-            self.wake_if_parked(old);
+    pub(crate) fn post<I: Intent>(&self, posting: Posting) -> bool {
+        self.publish(posting as u32 - I::PHASE)
+    }
+
+    #[inline]
+    pub(crate) fn post_call(&self) -> bool {
+        self.publish(CALL_POSTED)
+    }
+
+    /// Sleeps unless the call has ended. May return early. The worker is not asleep on the word
+    /// meanwhile, so the wake-up that `finish_call` gives is the claimer's.
+    pub(crate) fn park_during_call(&self) {
+        if let Ok(old) =
+            self.update(Relaxed, |old| old.has_call().then_some(old.0 | CLAIMER_PARKED))
+        {
+            Time::NEVER.sleep_on(&self.0, old.0 | CLAIMER_PARKED);
         }
-        old.hint()
+    }
+
+    #[inline]
+    pub(crate) fn give_back(&self) -> BecameIdle {
+        self.make_idle(PARKED | CLOSED, |_| true).expect("unconditional")
     }
 
     /// Records that the idle hint was cleared. Fails if the slot is idle by now.
     pub(crate) fn hide(&self) -> Result<(), Snapshot> {
-        // ORDERING: pairs with the Acquire in `make_idle` and `install_worker`, so that the hint is
-        // restored after it was cleared and not before.
+        // ORDERING: pairs with the Acquire in `make_idle`, so that the hint is restored after it
+        // was cleared and not before.
         let result = self.update(Release, |old| (!old.is_idle()).then_some(old.0 | HIDDEN));
         result.map(drop)
     }
 
-    #[inline]
-    fn make_idle(&self, kept_flags: u32) -> Snapshot {
-        // ORDERING: Release pairs with the next claim; Acquire pairs with `hide`.
-        self.change(AcqRel, |old| old.0 & kept_flags | IDLE)
-    }
-
     // The worker's transitions.
-
-    /// Makes an empty slot idle, for a thread that no caller asked for.
-    pub(crate) fn install_worker(&self) -> Option<Hint> {
-        // ORDERING: pairs with the Release in `hide`, and in `vacate` for the last worker's counters.
-        let result =
-            self.update(Acquire, |old| (old.is_empty() && !old.is_closed()).then_some(IDLE));
-        result.ok().map(Snapshot::hint)
-    }
 
     /// Sleeps unless there is an order. May return early.
     pub(crate) fn park(&self) {
         if let Ok(old) = self.update(Relaxed, |old| old.order().is_none().then_some(old.0 | PARKED))
         {
-            sys::futex_wait(&self.0, old.0 | PARKED);
+            Time::NEVER.sleep_on(&self.0, old.0 | PARKED);
         }
     }
 
     #[inline]
-    pub(crate) fn finish(&self) -> Hint {
-        self.make_idle(CLOSED).hint()
+    pub(crate) fn finish_job(&self) -> BecameIdle {
+        self.make_idle(CLOSED, |_| true).expect("unconditional")
     }
 
-    pub(crate) fn finish_errand(&self) {
-        // ORDERING: pairs with the Acquire in the permit's `load_acquire`: the cell is free again.
-        self.0.fetch_and(!(CHORE | PARKED), Release);
+    /// Fails if the claimer has taken the call back.
+    #[inline]
+    pub(crate) fn begin_call(&self) -> bool {
+        // ORDERING: pairs with the Release in `publish`.
+        self.update(Acquire, |old| old.has_call().then_some(old.0 | CALL_BEGUN)).is_ok()
+    }
+
+    #[inline]
+    pub(crate) fn finish_call(&self) {
+        // ORDERING: pairs with the Acquire in the claimer's `load_acquire`: the cell is free again.
+        if self.0.fetch_and(!(CALL | PARKED), Release) & CLAIMER_PARKED != 0 {
+            sys::futex_wake_one(&self.0);
+        }
     }
 
     /// Empties the slot if `may` still holds.
-    pub(crate) fn vacate(&self, may: impl Fn(Snapshot) -> bool) -> Option<Snapshot> {
-        // ORDERING: pairs with the Acquire in the next claim or `install_worker`, and in shutdown's
-        // `load_acquire`.
-        let result =
-            self.update(Release, |old| may(old).then_some(old.0 & (HIDDEN | CLOSED) | EMPTY));
-        result.ok()
+    pub(crate) fn vacate(&self, may: impl Fn(Snapshot) -> bool) -> bool {
+        // ORDERING: pairs with the Acquire in `begin_creating`.
+        self.update(Release, |old| may(old).then_some(old.0 & (HIDDEN | CLOSED) | EMPTY)).is_ok()
     }
 
-    // Housekeeping.
+    // The keeper's transitions.
+
+    pub(crate) fn begin_creating(&self) -> bool {
+        let is_open = |old: Snapshot| old.is_empty() && !old.is_closed();
+        // ORDERING: pairs with the Release in `vacate`: the last worker is done with the slot.
+        self.update(Acquire, |old| is_open(old).then_some(old.with_phase(CREATING))).is_ok()
+    }
+
+    pub(crate) fn install_worker(&self) -> BecameIdle {
+        self.make_idle(PARKED | CLOSED, |_| true).expect("unconditional")
+    }
+
+    pub(crate) fn take_back(&self) -> Option<BecameIdle> {
+        self.make_idle(PARKED | CLOSED, |old| old.is_retiring() && !old.is_closed())
+    }
+
+    // Anyone's transitions.
 
     pub(crate) fn retire(&self) -> bool {
         let result = self.update(Relaxed, |old| old.is_idle().then(|| old.with_phase(RETIRING)));

@@ -1,10 +1,19 @@
-//! Ways to wait, which know nothing of pools.
+//! Ways to wait and to pass values, which know nothing of pools.
+//!
+//! Every sleep is on a futex word of its own, and never through `std::thread::park`, so each of
+//! these also works on a thread that is being torn down.
 
-pub(crate) mod latch;
-pub(crate) mod notify;
-pub(crate) mod once_slot;
+pub(crate) mod blocked;
+mod event;
+mod latch;
+mod once_slot;
 pub(crate) mod panics;
+mod per_process;
 pub(crate) mod spin;
-pub(crate) mod swap_cell;
-pub(crate) mod wait_list;
-pub(crate) mod waiter;
+mod time;
+
+pub(crate) use event::Event;
+pub(crate) use latch::{Completion, Latch};
+pub(crate) use once_slot::OnceSlot;
+pub(crate) use per_process::{PerProcess, ProcessLink};
+pub(crate) use time::{AtomicTime, Backoff, Time};

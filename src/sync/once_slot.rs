@@ -29,7 +29,7 @@ impl<T> OnceSlot<T> {
         Self { state: AtomicU32::new(CLAIMED | FILLED), value: UnsafeCell::new(Some(value)) }
     }
 
-    /// Gives the value back if another came first, or if the parcel is closed.
+    /// Gives the value back if another came first, or if the slot is closed.
     pub(crate) fn put(&self, value: T) -> Option<T> {
         if self.state.fetch_or(CLAIMED, Relaxed) != 0 {
             return Some(value);

@@ -51,6 +51,7 @@ impl Panics {
     }
 }
 
+/// SOUNDNESS: jobs that borrow rely on this to consume `code`, and never to unwind.
 #[inline]
 pub(crate) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Payload> {
     // As with a thread, whoever shares state with the code deals with its panic.

@@ -5,18 +5,18 @@
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
-use crate::sync::waiter::Deadline;
+use super::Time;
 use crate::sys;
-use crate::sys::advisory::{AtomicIsize, AtomicUsize};
+use crate::sys::unmodelled::{AtomicIsize, AtomicUsize};
 
 /// Whether a worker that has run out of work polls for more before it sleeps.
 ///
 /// Handing a job to a polling worker costs one cache-line transfer. Waking a sleeping one costs a
-/// system call and a context switch, some 50 times as much. Nothing polls if the pool and the
+/// system call and a context switch. Nothing polls if the pool and the
 /// thread that builds it have only one CPU between them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Spin {
@@ -97,10 +97,10 @@ fn poll(times: u32, is_ready: &impl Fn() -> bool) -> bool {
 
 /// Polls in rounds until `is_ready`, and returns true, or until the budget is spent or `must_stop`.
 #[inline]
-fn spin(is_ready: &impl Fn() -> bool, must_stop: impl Fn(Instant) -> bool) -> bool {
+fn spin(is_ready: &impl Fn() -> bool, must_stop: impl Fn(Time) -> bool) -> bool {
     let mut end = None;
     while !poll(ROUND, is_ready) {
-        let now = sys::now();
+        let now = Time::now();
         if now >= *end.get_or_insert(now + BUDGET) || must_stop(now) {
             return false;
         }
@@ -113,16 +113,25 @@ sys::thread_local! {
 }
 
 /// A pool's [`Spin`] setting, applied to the CPUs that it has.
-#[derive(Clone, Copy)]
 pub(crate) struct Policy {
     spin: Spin,
+    spinner: DesignatedSpinner,
     /// CPUs beside the one that a caller needs.
-    spare_cpus: isize,
+    spare_cpus: AtomicIsize,
 }
 
 impl Policy {
-    pub(crate) fn new(spin: Spin, cpus: usize) -> Self {
-        Self { spin: if cpus > 1 { spin } else { Spin::Never }, spare_cpus: cpus as isize - 1 }
+    pub(crate) fn new(spin: Spin) -> Self {
+        Self { spin, spinner: DesignatedSpinner::new(), spare_cpus: AtomicIsize::new(0) }
+    }
+
+    pub(crate) fn set_cpus(&self, cpus: usize) {
+        let spare = if self.spin == Spin::Never { 0 } else { cpus as isize - 1 };
+        self.spare_cpus.store(spare, Relaxed);
+    }
+
+    fn spare_cpus(&self) -> isize {
+        self.spare_cpus.load(Relaxed)
     }
 
     /// For a caller whose first choice of worker is awake but busy.
@@ -130,20 +139,20 @@ impl Policy {
     /// With a single spare CPU, a second worker would only queue behind that one. So the caller
     /// looks again for about as long as the call to wake one would take, whatever the worker does.
     #[inline]
-    pub(crate) fn linger(self, is_free: impl Fn() -> bool) {
-        if self.spin != Spin::Never && self.spare_cpus == 1 {
+    pub(crate) fn linger(&self, is_free: impl Fn() -> bool) {
+        if self.spare_cpus() == 1 {
             poll(LINGER, &is_free);
         }
     }
 
     /// For a thread that waits for a job. Returns whether `is_ready` came true.
     #[inline]
-    pub(crate) fn spin_as_caller(self, deadline: Deadline, is_ready: impl Fn() -> bool) -> bool {
+    pub(crate) fn spin_as_caller(&self, deadline: Time, is_ready: impl Fn() -> bool) -> bool {
         is_ready()
-            || self.spin != Spin::Never
+            || self.spare_cpus() > 0
                 && CALLER_BACKOFF.with(|cell| {
                     let mut backoff = cell.get();
-                    let is_late = |now| deadline.is_some_and(|deadline| now >= deadline);
+                    let is_late = |now| now >= deadline;
                     let caught = backoff.attempt(|| spin(&is_ready, is_late));
                     cell.set(backoff);
                     caught
@@ -153,21 +162,22 @@ impl Policy {
     /// For the worker of slot `index`. Returns when `is_ready`, or when it is time to sleep.
     #[inline]
     pub(crate) fn spin_as_worker(
-        self,
+        &self,
         index: usize,
-        hot: &DesignatedSpinner,
         backoff: &mut Backoff,
         has_waiters: impl Fn() -> bool,
         is_ready: impl Fn() -> bool,
     ) {
-        if self.spin == Spin::Never || self.spin == Spin::Always && hot.hold(index, &is_ready) {
+        if self.spare_cpus() == 0
+            || self.spin == Spin::Always && self.spinner.hold(index, &is_ready)
+        {
             return;
         }
         backoff.attempt(|| {
             let others = SPINNING.fetch_add(1, Relaxed);
             // A waiting caller is woken by each job's end, and needs a CPU as a woken worker does.
             let waking = || WAKING.load(Relaxed).max(0) + isize::from(has_waiters());
-            let is_crowded = |_| others + waking() >= self.spare_cpus;
+            let is_crowded = |_| others + waking() >= self.spare_cpus();
             let caught = spin(&is_ready, is_crowded);
             SPINNING.fetch_sub(1, Relaxed);
             caught

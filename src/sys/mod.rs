@@ -1,72 +1,57 @@
-//! Everything that loom or the operating system replaces. No other module names an atomic type,
-//! a thread, the futex or the clock.
+//! Everything that loom or the operating system replaces. No other module names an atomic type, a
+//! thread, the futex or the clock, and this one imports nothing from the rest of the crate.
 
 mod label;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 pub(crate) mod os;
-#[cfg(unix)]
-mod signals;
+mod priority;
+#[cfg_attr(unix, path = "unix_process.rs")]
+#[cfg_attr(windows, path = "windows_process.rs")]
+pub(crate) mod process;
+mod thread;
 
-use std::sync::{MutexGuard, PoisonError};
-use std::time::Instant;
-use std::{io, thread};
+use std::sync::{LazyLock, PoisonError};
+use std::time::{Duration, Instant};
 
-pub(crate) use atomic_wait::{wait as futex_wait, wake_one as futex_wake};
+pub(crate) use atomic_wait::{wake_all as futex_wake_all, wake_one as futex_wake_one};
 pub(crate) use label::Label;
+pub(crate) use once_cell::race::OnceBox;
+pub use priority::Priority;
+pub(crate) use priority::Scheduling;
 pub(crate) use std::hint::spin_loop;
-pub(crate) use std::sync::OnceLock;
+pub(crate) use std::sync::MutexGuard;
 pub(crate) use std::sync::atomic::{
-    AtomicBool, AtomicIsize, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
+    AtomicBool, AtomicIsize, AtomicU32, AtomicU64, AtomicUsize, fence,
 };
-pub(crate) use std::sync::mpsc::{Receiver, SyncSender as Sender};
-pub(crate) use std::thread::{Thread, current as current_thread, yield_now};
+pub(crate) use std::thread::{sleep, yield_now};
 pub(crate) use std::thread_local;
+pub(crate) use thread::{ThreadHandle, cpu_count, spawn};
 
-/// Atomics that only steer spinning. No promise rests on them, so loom leaves them alone.
-pub(crate) mod advisory {
+/// What loom leaves alone: statics, which would outlive a model, and words that only steer
+/// spinning or feed a report.
+pub(crate) mod unmodelled {
+    pub(crate) use once_cell::race::OnceBox;
+    pub(crate) use std::sync::Mutex;
     pub(crate) use std::sync::atomic::{AtomicIsize, AtomicUsize};
 }
 
-pub(crate) type ThreadHandle = thread::JoinHandle<()>;
-
+/// Nanoseconds on a monotonic clock that every thread shares.
 #[inline]
-pub(crate) fn now() -> Instant {
-    Instant::now()
+pub(crate) fn nanos() -> u64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed().as_nanos() as u64
 }
 
-pub(crate) fn cpu_count() -> usize {
-    thread::available_parallelism().map_or(1, usize::from)
-}
-
-/// Sleeps until [`Thread::unpark`] or the deadline. May return early.
-pub(crate) fn park(deadline: Option<Instant>) {
-    match deadline {
-        Some(deadline) => thread::park_timeout(deadline.saturating_duration_since(now())),
-        None => thread::park(),
+/// Sleeps while `word` holds `expected`, for at most `timeout`. May return early.
+pub(crate) fn futex_wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+    /// Fits every system's type for a timeout.
+    const LONGEST: Duration = Duration::from_secs(3600);
+    match timeout {
+        None => atomic_wait::wait(word, expected),
+        Some(timeout) => os::futex_wait_for(word, expected, timeout.min(LONGEST)),
     }
-}
-
-pub(crate) fn spawn(
-    name: String,
-    stack_size: usize,
-    body: impl FnOnce() + Send + 'static,
-) -> io::Result<ThreadHandle> {
-    // No system grants this much, and some make std panic if it is asked for.
-    if stack_size > usize::MAX / 4 {
-        return Err(io::ErrorKind::OutOfMemory.into());
-    }
-    let builder = thread::Builder::new().name(name).stack_size(stack_size);
-    // Rust 1.85 panics if the calling thread is exiting, and that must not cost the claimed slot.
-    crate::sync::panics::catch(|| builder.spawn(body))
-        .unwrap_or_else(|_| Err(io::ErrorKind::Other.into()))
-}
-
-/// Bounded, because up to Rust 1.86 the unbounded kind can free twice if two first sends race with
-/// the receiver's drop. Only the keeper's channel ever carries a second message.
-pub(crate) fn channel<T>() -> (Sender<T>, Receiver<T>) {
-    std::sync::mpsc::sync_channel(4)
 }
 
 /// A mutex without poisoning: no user code runs under any of ours.
@@ -80,6 +65,11 @@ impl<T> Mutex<T> {
 
     pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
         self.0.try_lock().ok()
+    }
+
+    /// Outlasts a holder that is running, and not one that has been preempted.
+    pub(crate) fn try_lock_briefly(&self) -> Option<MutexGuard<'_, T>> {
+        (0..100).find_map(|_| self.try_lock().ok_or_else(spin_loop).ok())
     }
 }
 

@@ -11,9 +11,8 @@ use crate::sys::AtomicU64;
 pub(crate) struct Bitmap(Box<[CachePadded<AtomicU64>]>);
 
 impl Bitmap {
-    /// Every word starts as `fill`, so offsets past `len` may be set.
-    pub(crate) fn new(len: usize, fill: u64) -> Self {
-        let words = iter::repeat_with(|| CachePadded::new(AtomicU64::new(fill)));
+    pub(crate) fn new(len: usize) -> Self {
+        let words = iter::repeat_with(|| CachePadded::new(AtomicU64::new(0)));
         Self(words.take(len.div_ceil(64)).collect())
     }
 
