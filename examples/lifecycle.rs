@@ -1,7 +1,8 @@
-//! Takes a pool through growth, refusal, draining and shrinking, then times the hand-off.
+//! Takes a pool through growth, refusal, draining and shrinking. Then times the hand-off, and shows
+//! the pool picking up a beat.
 
 use std::error::Error;
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, RwLock, mpsc};
 use std::time::{Duration, Instant};
 use std::{hint, thread};
 
@@ -9,6 +10,7 @@ use handoff_pool::{Pool, Spin, WorkerState};
 
 const IDLE_TIME: Duration = Duration::from_millis(500);
 const RANGE: u64 = 1_000_000;
+const BEATS: u32 = 64;
 
 fn draw(pool: &Pool, step: &str) {
     let mut slots = vec!["·"; pool.capacity()];
@@ -35,7 +37,7 @@ fn count_primes(nth: u64) -> usize {
 /// The median and 99th percentile from the call to the job's first instruction.
 fn hand_off_latency(spin: Spin) -> Result<[Duration; 2], Box<dyn Error>> {
     let pool = Pool::builder().spin(spin).build()?;
-    let (report, reports) = std::sync::mpsc::sync_channel(20_000);
+    let (report, reports) = mpsc::sync_channel(20_000);
     for _ in 0..20_000 {
         let (report, sent) = (report.clone(), Instant::now());
         pool.try_start(move || _ = report.send(sent.elapsed()))?;
@@ -48,6 +50,30 @@ fn hand_off_latency(spin: Spin) -> Result<[Duration; 2], Box<dyn Error>> {
     let mut latencies: Vec<_> = reports.try_iter().collect();
     latencies.sort_unstable();
     Ok([50, 99].map(|percent| latencies[latencies.len() * percent / 100]))
+}
+
+/// Starts a job on every beat of a clock, and draws how long each took to start.
+fn play_beats(pool: &Pool, period: Duration) -> Result<(), Box<dyn Error>> {
+    let (report, reports) = mpsc::sync_channel(BEATS as usize);
+    let start = Instant::now();
+    for beat in 1..=BEATS {
+        thread::sleep((start + period * beat).saturating_duration_since(Instant::now()));
+        let (report, sent) = (report.clone(), Instant::now());
+        pool.reserve()?.start(move || _ = report.send(sent.elapsed()));
+    }
+    pool.join_all();
+    let mut latencies: Vec<_> = reports.try_iter().collect();
+    let bar = |latency: &Duration| match latency.as_micros() {
+        0 => '▁',
+        1..4 => '▃',
+        4..16 => '▅',
+        _ => '█',
+    };
+    let bars: String = latencies.iter().map(bar).collect();
+    let second_half = &mut latencies[BEATS as usize / 2..];
+    second_half.sort_unstable();
+    println!("  every {period:<5?} {bars}  then {:.2?}", second_half[second_half.len() / 2]);
+    Ok(())
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -94,5 +120,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         let [median, p99] = hand_off_latency(spin)?;
         println!("  {label:<35} median {median:>9.2?}   p99 {p99:>9.2?}");
     }
-    Ok(())
+
+    println!("\nJobs on a clock: the pool learns the beat, and polls only when a job is due.");
+    println!("Each job's latency (▁ under 1 µs, ▃ 4 µs, ▅ 16 µs, █ more), and the later median:");
+    let pool = Pool::builder().build()?;
+    play_beats(&pool, Duration::from_micros(1000))?;
+    play_beats(&pool, Duration::from_micros(2500))
 }
