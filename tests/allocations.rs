@@ -95,11 +95,16 @@ fn spawn_and_a_scope_allocate_once() {
 #[test]
 fn an_unused_slot_costs_under_256_bytes() {
     alone(|| {
-        for slots in [64, MAX_CAPACITY] {
+        let bytes = |slots| {
             let region = Region::new(ALLOCATOR);
             let _pool = pool(0, slots);
-            let change = region.change();
-            assert!(change.bytes_allocated - change.bytes_deallocated <= 256 * slots, "{change:?}");
+            region.change().bytes_allocated - region.change().bytes_deallocated
+        };
+        // The fixed part grows with the machine's CPUs, and the process's first pool has more.
+        let [_, fixed] = [1, 1].map(bytes);
+        for slots in [1024, MAX_CAPACITY] {
+            let added = bytes(slots) - fixed;
+            assert!(added <= 256 * (slots - 1), "{added} bytes for {slots} slots");
         }
     });
 }

@@ -80,6 +80,17 @@ fn a_new_stack_size_is_for_new_workers() {
 }
 
 #[test]
+fn a_stack_that_std_grants_is_granted() {
+    // On a 32-bit system there is room for only one or two of these.
+    in_own_process(|| {
+        if let Ok(thread) = thread::Builder::new().stack_size(1 << 30).spawn(|| ()) {
+            thread.join().unwrap();
+            assert_eq!(run(&builder(1, 1).stack_size(1 << 30).build().unwrap(), || 7), 7);
+        }
+    });
+}
+
+#[test]
 fn an_impossible_stack_is_an_error() {
     let error = builder(1, 1).stack_size(usize::MAX).build().unwrap_err();
     assert!(matches!(error, BuildError::Spawn(_)));

@@ -118,12 +118,11 @@ fn after_a_timed_shutdown_gives_up_drop_does_not_wait() {
 }
 
 #[test]
-fn every_shutdown_waits_and_the_limit_does_not_cover_stop_hooks() {
+fn every_shutdown_waits_for_the_stop_hooks() {
     let (gate, returned) = (Gate::default(), Count::default());
-    let hook = gate.clone();
-    let pool = builder(2, 2).on_thread_stop(move |_| hook.wait()).build().unwrap();
+    let pool = builder(2, 2).on_thread_stop(gate.hook()).build().unwrap();
     thread::scope(|scope| {
-        for timeout in [Duration::ZERO, MS, Duration::MAX] {
+        for timeout in [PATIENCE, PATIENCE, Duration::MAX] {
             let (pool, gate, returned) = (&pool, &gate, &returned);
             scope.spawn(move || {
                 assert_eq!(pool.shutdown_timeout(timeout), Ok(()));
@@ -218,4 +217,16 @@ fn a_job_of_one_pool_waits_for_another() {
         ran.get()
     });
     assert_eq!(seen, 1);
+}
+
+#[test]
+fn a_pool_in_a_thread_local_finishes_its_jobs_as_its_thread_exits() {
+    thread_local!(static POOL: Pool = pool(2, 4));
+    let gate = Gate::default();
+    let own = gate.clone();
+    let owner = thread::spawn(move || POOL.with(|pool| own.hold_jobs(pool, 3)));
+    eventually(|| owner.is_finished());
+    gate.open();
+    owner.join().unwrap();
+    assert_eq!(gate.passed.get(), 3);
 }

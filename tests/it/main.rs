@@ -2,6 +2,7 @@
 
 mod building;
 mod ending;
+mod fairness;
 mod futures;
 mod hostile;
 #[cfg(target_os = "linux")]
@@ -10,9 +11,11 @@ mod model;
 mod results;
 mod scopes;
 mod shrinking;
+mod skipping;
 #[cfg(target_os = "linux")]
 mod soak;
 mod starting;
 mod support;
+mod timeouts;
 mod waiting;
 mod walk_through;

@@ -51,6 +51,15 @@ pub fn eventually(mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// Makes a timed call that has to be woken. At its limit it would look again, and hide a lost wake.
+#[track_caller]
+pub fn patiently<T>(call: impl FnOnce(Duration) -> T) -> T {
+    let start = Instant::now();
+    let result = call(PATIENCE);
+    assert!(start.elapsed() < PATIENCE, "the call was never woken");
+    result
+}
+
 /// Runs `job` on the pool and returns its result.
 pub fn run<T: Send + 'static>(pool: &Pool, job: impl FnOnce() -> T + Send + 'static) -> T {
     pool.try_reserve().unwrap().spawn(job).join().unwrap()
@@ -99,6 +108,11 @@ impl Gate {
     pub fn job(&self) -> impl FnOnce() + Send + use<> {
         let gate = self.clone();
         move || gate.wait()
+    }
+
+    pub fn hook(&self) -> impl Fn(usize) + Send + Sync + use<> {
+        let gate = self.clone();
+        move |_| gate.wait()
     }
 
     /// Starts `jobs` jobs, and returns when all of them are at the gate.
@@ -200,6 +214,10 @@ pub fn in_own_process(body: impl FnOnce()) {
     let output = command.output().unwrap();
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    assert!(output.status.success() && stdout.contains(" 1 passed"), "{stdout}{stderr}");
+    assert!(
+        output.status.success() && stdout.contains(" 1 passed"),
+        "{}{stdout}{stderr}",
+        output.status
+    );
     eprint!("{stderr}");
 }

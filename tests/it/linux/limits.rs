@@ -15,7 +15,6 @@ fn a_thread_limit_is_reached_and_then_lifted() {
     unprivileged(|| {
         let usual = getrlimit(Resource::Nproc).current;
         let (pool, ran) = (pool(1, 4), Count::default());
-        // A pool with other settings than its caller's grows through its keeper.
         let lowered = builder(0, 1).priority(Priority::Lowest).build().unwrap();
         let mut held = pool.try_reserve().unwrap();
         limit_threads(Some(1));

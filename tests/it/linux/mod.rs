@@ -1,34 +1,85 @@
 //! What the operating system sees, and what happens when it refuses.
+#![allow(unsafe_code)]
 
+mod destructors;
+mod exhaustion;
+mod exits;
+mod forked_values;
+mod forks;
+mod inheritance;
 mod limits;
+mod process;
+mod real_time;
 mod seccomp;
 mod settings;
 mod stalls;
 mod system_calls;
 mod wakes;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{fs, thread};
 
 use rustix::process::{Gid, Pid, Resource, Rlimit, Uid, geteuid, setrlimit};
 use rustix::thread::{CpuSet, gettid, sched_getaffinity, sched_setaffinity};
 
-use crate::support::{eventually, in_own_process};
+use crate::support::{OnDrop, eventually, in_own_process};
 
 /// Runs the calling test as a user that may not raise a priority. Root hides those failures.
 pub fn unprivileged(body: impl FnOnce() + Send) {
     in_own_process(|| {
-        setrlimit(Resource::Nice, Rlimit { current: Some(0), maximum: Some(0) }).unwrap();
-        // Linux keeps credentials per thread, and the pool's threads inherit these.
         on_new_thread(|| {
-            if geteuid().is_root() {
-                rustix::thread::set_thread_gid(Gid::from_raw(65_534)).unwrap();
-                rustix::thread::set_thread_uid(Uid::from_raw(65_534)).unwrap();
-            }
+            give_up_privilege();
             body();
         });
     });
+}
+
+/// Linux keeps credentials per thread, and new threads inherit them. The limits are the process's.
+fn give_up_privilege() {
+    for resource in [Resource::Nice, Resource::Rtprio] {
+        setrlimit(resource, Rlimit { current: Some(0), maximum: Some(0) }).unwrap();
+    }
+    if geteuid().is_root() {
+        rustix::thread::set_thread_gid(Gid::from_raw(65_534)).unwrap();
+        rustix::thread::set_thread_uid(Uid::from_raw(65_534)).unwrap();
+    }
+}
+
+/// The ways to have a value dropped as the calling thread exits. The C library's keys come last,
+/// when Rust's thread-locals are gone.
+const AT_THREAD_EXIT: [fn(OnDrop); 2] = [OnDrop::leave_on_this_thread, leave_with_a_key];
+
+fn leave_with_a_key(value: OnDrop) {
+    extern "C" fn destroy(value: *mut libc::c_void) {
+        // SAFETY: the key holds only the box below, and its destructor runs once.
+        drop(unsafe { Box::<OnDrop>::from_raw(value.cast()) });
+    }
+    let mut key = 0;
+    // SAFETY: the key is new, and is given the box that its destructor expects.
+    unsafe {
+        assert_eq!(libc::pthread_key_create(&mut key, Some(destroy)), 0);
+        assert_eq!(libc::pthread_setspecific(key, Box::into_raw(Box::new(value)).cast()), 0);
+    }
+}
+
+fn nice() -> i32 {
+    rustix::process::getpriority_process(None).unwrap()
+}
+
+fn policy() -> i32 {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::syscall(libc::SYS_sched_getscheduler, 0) as i32 }
+}
+
+/// Returns whether the system allowed it.
+fn set_policy(policy: i32, level: i32) -> bool {
+    // SAFETY: the kernel's `sched_param` is one integer, and the pointer is to a live one.
+    unsafe { libc::syscall(libc::SYS_sched_setscheduler, 0, policy, &level) == 0 }
+}
+
+fn os_name() -> String {
+    fs::read_to_string("/proc/thread-self/comm").unwrap().trim_end_matches('\n').to_owned()
 }
 
 pub fn on_new_thread<T: Send>(body: impl FnOnce() -> T + Send) -> T {
@@ -75,6 +126,10 @@ fn asleep_in<'scope, T: Send + 'scope>(
 
 fn folder_of(thread: Pid) -> PathBuf {
     format!("/proc/self/task/{}", thread.as_raw_nonzero()).into()
+}
+
+fn id_of(thread: &Path) -> Pid {
+    Pid::from_raw(thread.file_name().unwrap().to_str().unwrap().parse().unwrap()).unwrap()
 }
 
 fn is_asleep(thread: impl Into<PathBuf>) -> bool {

@@ -1,5 +1,4 @@
 //! Filters on one thread's system calls: to deny one, or to list them all.
-#![allow(unsafe_code)]
 
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::atomic::Ordering::SeqCst;
@@ -7,7 +6,7 @@ use std::sync::atomic::{AtomicI32, AtomicUsize};
 use std::time::Instant;
 use std::{io, mem, thread};
 
-use libc::{BPF_RET, sock_filter};
+use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter};
 
 use crate::support::*;
 
@@ -23,6 +22,20 @@ fn install(program: &mut [sock_filter], flags: libc::c_ulong) -> i32 {
         unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) };
     assert!(result >= 0, "{}", io::Error::last_os_error());
     result as i32
+}
+
+/// Makes a system call fail on this thread and those that it creates. An emulator has no filters.
+pub fn deny(number: libc::c_long) {
+    if is_emulated() {
+        return;
+    }
+    let mut program = [
+        instruction(BPF_LD | BPF_W | BPF_ABS, 0),
+        sock_filter { jf: 1, ..instruction(BPF_JMP | BPF_JEQ, number as u32) },
+        instruction(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
+        instruction(BPF_RET, libc::SECCOMP_RET_ALLOW),
+    ];
+    install(&mut program, 0);
 }
 
 /// The latest system calls of one thread. It has no lock, as that thread may be stopped anywhere.

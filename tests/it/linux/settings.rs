@@ -1,8 +1,7 @@
-//! Promise 7: names, priorities and inherited settings take effect, and leave no trace.
-#![allow(unsafe_code)]
+//! Promise 7: names, priorities and CPU sets take effect, and leave no trace.
 
+use std::io;
 use std::time::Duration;
-use std::{fs, io, mem, ptr};
 
 use handoff_pool::*;
 use rustix::process::{getpriority_process, setpriority_process};
@@ -10,51 +9,8 @@ use rustix::process::{getpriority_process, setpriority_process};
 use super::*;
 use crate::support::*;
 
-fn nice() -> i32 {
-    getpriority_process(None).unwrap()
-}
-
-fn os_name() -> String {
-    fs::read_to_string("/proc/thread-self/comm").unwrap().trim_end_matches('\n').to_owned()
-}
-
-/// Nice value, CPU set, scheduling policy, and whether `SIGUSR2` is blocked.
-fn settings() -> (i32, Vec<usize>, i32, bool) {
-    // SAFETY: the set is plain integers, and the calls only read this thread's settings into it.
-    let (policy, is_blocked) = unsafe {
-        let mut mask = mem::zeroed();
-        libc::pthread_sigmask(libc::SIG_BLOCK, ptr::null(), &mut mask);
-        (libc::sched_getscheduler(0), libc::sigismember(&mask, libc::SIGUSR2) == 1)
-    };
-    (nice(), allowed_cpus(), policy, is_blocked)
-}
-
-const CHANGES: [fn(); 4] = [
-    || setpriority_process(None, 19).unwrap(),
-    || pin_to(&allowed_cpus()[..1]),
-    // SAFETY: zero is the one valid priority for this policy, and the pointer is to a live value.
-    || assert_eq!(unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &mem::zeroed()) }, 0),
-    // SAFETY: the set is plain integers, and zero is the empty set.
-    || unsafe {
-        let mut mask = mem::zeroed();
-        libc::sigaddset(&mut mask, libc::SIGUSR2);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &mask, ptr::null_mut());
-    },
-];
-
-#[test]
-fn a_worker_has_the_builders_settings_whoever_makes_it() {
-    unprivileged(|| {
-        for change in CHANGES {
-            let plain = pool(0, 1);
-            let (changed, made_by_changed, expected) = on_new_thread(|| {
-                change();
-                (pool(0, 1), run(&plain, settings), settings())
-            });
-            assert_eq!(made_by_changed, settings());
-            assert_eq!(run(&changed, settings), expected);
-        }
-    });
+fn settings() -> (i32, Vec<usize>) {
+    (nice(), allowed_cpus())
 }
 
 #[test]
@@ -64,25 +20,18 @@ fn every_worker_has_the_configured_priority_and_cpus() {
     let pool = builder(1, 2).priority(Priority::Lowest).affinity([cpu, 50_000]).build().unwrap();
     let permits = [(); 2].map(|()| pool.try_reserve().unwrap());
     for permit in permits {
-        let (nice, cpus, ..) = permit.spawn(settings).join().unwrap();
-        assert_eq!((nice, cpus), (19, vec![cpu]));
+        assert_eq!(permit.spawn(settings).join().unwrap(), (19, vec![cpu]));
     }
     assert_eq!(settings(), before);
 }
 
+/// Everyone who needs a new worker waits for the keeper.
 #[test]
-fn a_hot_worker_with_a_real_time_policy_lets_the_others_run() {
+fn the_keeper_does_not_take_a_low_priority() {
     in_own_process(|| {
-        // SAFETY: `sched_param` is plain integers, and the pointer is to a live value.
-        let is_real_time = unsafe {
-            let mut parameters: libc::sched_param = mem::zeroed();
-            parameters.sched_priority = 1;
-            libc::sched_setscheduler(0, libc::SCHED_FIFO, &parameters) == 0
-        };
-        let cpu = *allowed_cpus().last().unwrap();
-        let pool = builder(2, 2).affinity([cpu]).spin(Spin::Always).build().unwrap();
+        let pool = builder(1, 2).name("low").priority(Priority::Lowest).build().unwrap();
         assert_whole(&pool);
-        assert_eq!(run(&pool, settings).2 == libc::SCHED_FIFO, is_real_time);
+        assert_eq!(getpriority_process(Some(id_of(&threads_named("low-keeper")[0]))), Ok(nice()));
     });
 }
 
@@ -156,6 +105,25 @@ fn a_discarded_worker_is_replaced_up_to_the_minimum() {
         discard_a_worker(&pool);
         eventually(|| pool.allocated() == 2);
         assert_eq!((pool.stats().threads_started, pool.stats().threads_retired), (3, 1));
+    });
+}
+
+#[test]
+fn a_joined_job_leaves_an_idle_worker_even_if_its_own_was_discarded() {
+    unprivileged(|| {
+        for min in [0, 1] {
+            let pool = pool(min, 1);
+            for _ in 0..scaled(200) {
+                discard_a_worker(&pool);
+                assert_eq!(pool.try_reserve_idle().unwrap().spawn(nice).join().unwrap(), nice());
+
+                let mut permit = pool.try_reserve_idle().unwrap();
+                permit.set_priority(Priority::Lowest).unwrap();
+                permit.start(|| ());
+                pool.join_all();
+                drop(pool.try_reserve_idle().unwrap());
+            }
+        }
     });
 }
 

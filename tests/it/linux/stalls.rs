@@ -1,7 +1,6 @@
-//! Lock-freedom: a signal freezes one caller at an arbitrary instruction, and another carries on.
-#![allow(unsafe_code)]
+//! A signal freezes one thread at an arbitrary instruction, and the others carry on.
 
-use std::os::unix::thread::JoinHandleExt;
+use std::os::unix::thread::{JoinHandleExt, RawPthread};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -21,11 +20,29 @@ extern "C" fn freeze(_signal: i32) {
     IS_FROZEN.store(false, SeqCst);
 }
 
+/// `thread` must not exit meanwhile.
+fn while_frozen(thread: RawPthread, body: impl FnOnce()) {
+    // SAFETY: the handler uses only atomics and `nanosleep`, which are async-signal-safe, and the
+    // thread's id is valid while it lives.
+    unsafe {
+        libc::signal(libc::SIGUSR1, freeze as extern "C" fn(i32) as libc::sighandler_t);
+        libc::pthread_kill(thread as libc::pthread_t, libc::SIGUSR1);
+    }
+    eventually(|| IS_FROZEN.load(SeqCst));
+    let thaws = OnDrop::new(|| MAY_THAW.store(true, SeqCst));
+    body();
+    drop(thaws);
+    eventually(|| !IS_FROZEN.load(SeqCst));
+}
+
+fn own_id() -> RawPthread {
+    // SAFETY: it has no conditions.
+    unsafe { libc::pthread_self() as RawPthread }
+}
+
 #[test]
 fn a_stalled_caller_holds_up_no_other() {
     in_own_process(|| {
-        // SAFETY: the handler uses only atomics and `nanosleep`, which are async-signal-safe.
-        unsafe { libc::signal(libc::SIGUSR1, freeze as extern "C" fn(i32) as libc::sighandler_t) };
         let (pool, ran) = (Arc::new(pool(3, 3)), Count::default());
         let victims_pool = Arc::clone(&pool);
         let victim = thread::spawn(move || {
@@ -38,19 +55,63 @@ fn a_stalled_caller_holds_up_no_other() {
                 let _ = pool.join_all_timeout(Duration::ZERO);
             }
         });
+        let victim_id = victim.as_pthread_t();
         for round in 1..=scaled(2000) {
-            // SAFETY: the thread is not joined yet, so its id is valid.
-            unsafe { libc::pthread_kill(victim.as_pthread_t(), libc::SIGUSR1) };
-            eventually(|| IS_FROZEN.load(SeqCst));
-            // The victim holds two slots at most, so the third must keep coming round.
-            for job in 0..4 {
-                eventually(|| pool.try_start(ran.job()).is_ok());
-                eventually(|| ran.get() == round * 4 - 3 + job);
-            }
-            MAY_THAW.store(true, SeqCst);
-            eventually(|| !IS_FROZEN.load(SeqCst));
+            while_frozen(victim_id, || {
+                // The victim holds two slots at most, so the third must keep coming round.
+                for job in 0..4 {
+                    eventually(|| pool.try_start(ran.job()).is_ok());
+                    eventually(|| ran.get() == round * 4 - 3 + job);
+                }
+            });
         }
         pool.close();
         victim.join().unwrap();
+    });
+}
+
+/// A worker that gets no CPU can be anywhere, such as between its job's end and freeing its slot.
+#[test]
+fn timed_calls_return_wherever_a_worker_is_starved() {
+    in_own_process(|| {
+        let (pool, latest) = (pool(1, 1), std::sync::Mutex::new(None));
+        let worker = run(&pool, own_id);
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                while !pool.is_closed() {
+                    if let Ok(permit) = pool.try_reserve() {
+                        *latest.lock().unwrap() = Some(permit.spawn(|| ()));
+                    }
+                }
+            });
+            for _ in 0..scaled(300) {
+                while_frozen(worker, || {
+                    let handle = latest.lock().unwrap().take();
+                    drop(handle.map(|handle| handle.join_timeout(Duration::ZERO)));
+                    let _ = pool.join_all_timeout(Duration::ZERO);
+                    drop(pool.reserve_timeout(Duration::ZERO));
+                });
+            }
+            pool.close();
+        });
+    });
+}
+
+#[test]
+fn a_starved_worker_is_reported_as_still_running() {
+    in_own_process(|| {
+        for jobs in [0, 1] {
+            let (pool, ran) = (pool(1, 1), Count::default());
+            while_frozen(run(&pool, own_id), || {
+                (0..jobs).for_each(|_| pool.try_start(ran.job()).unwrap());
+                assert_eq!(pool.join_all_timeout(MS).is_err(), jobs == 1);
+                let left = pool.shutdown_timeout(MS).unwrap_err();
+                assert_eq!((left.jobs(), left.threads(), ran.get()), (jobs, 1, 0));
+            });
+            assert_eq!(
+                (patiently(|limit| pool.shutdown_timeout(limit)), ran.get()),
+                (Ok(()), jobs)
+            );
+        }
     });
 }

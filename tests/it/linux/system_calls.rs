@@ -107,7 +107,7 @@ fn with_threads_that_wait_for_a_worker_and_for_jobs() {
             thread::scope(|scope| {
                 asleep_in(scope, || pool.join_all());
                 asleep_in(scope, || drop(pool.reserve().unwrap()));
-                asleep_in(scope, || drop(pool.reserve_timeout(PATIENCE).unwrap()));
+                asleep_in(scope, || drop(patiently(|limit| pool.reserve_timeout(limit)).unwrap()));
                 let _opens = gate.open_on_drop();
                 trace.at_most(1, || pool.try_start(|| ())).unwrap_err();
                 trace.at_most(1, || end(permit));
