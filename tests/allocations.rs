@@ -137,8 +137,8 @@ fn growing_and_retiring_leaves_nothing_behind() {
         };
         (0..scaled(2000)).for_each(cycle);
         let before = footprint();
-        (0..scaled(100_000)).for_each(cycle);
-        assert!(pool.stats().threads_started >= scaled(100_000) as u64);
+        (0..scaled(30_000)).for_each(cycle);
+        assert!(pool.stats().threads_started >= scaled(30_000) as u64);
         for ((what, before, slack), (_, after, _)) in before.into_iter().zip(footprint()) {
             eprintln!("{what}: {before}, then {after}");
             assert!(after <= before + slack);

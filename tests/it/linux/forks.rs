@@ -96,19 +96,20 @@ fn the_childs_pool_has_the_same_settings() {
 }
 
 #[test]
-fn the_childs_workers_have_the_pools_cpus_and_priority_whoever_forks() {
+fn the_childs_workers_have_the_pools_cpus_priority_policy_and_signal_mask_whoever_forks() {
     forking(|| {
         let (cpus, level) = (allowed_cpus(), nice());
         let last = *cpus.last().unwrap();
         let plain = pool(1, 1);
         let set = builder(1, 1).affinity([last]).priority(Priority::Lowest).build().unwrap();
-        let settings = || (allowed_cpus(), nice(), policy());
+        let settings = || (allowed_cpus(), nice(), policy(), is_signal_blocked());
         let usual_policy = policy();
         pin_to(&cpus[..1]);
+        block_a_signal();
         assert!(set_policy(libc::SCHED_BATCH, 0));
         in_child(|| {
-            assert_eq!(run(&plain, settings), (cpus, level, usual_policy));
-            assert_eq!(run(&set, settings), (vec![last], 19, usual_policy));
+            assert_eq!(run(&plain, settings), (cpus, level, usual_policy, false));
+            assert_eq!(run(&set, settings), (vec![last], 19, usual_policy, false));
         });
     });
 }
@@ -168,6 +169,30 @@ fn children_and_grandchildren_each_get_the_whole_pool_and_the_parent_notices_not
         gate.open();
         assert_whole(pool);
         assert_eq!(gate.passed.get(), 3);
+    });
+}
+
+#[test]
+fn a_fork_that_races_the_default_pools_first_use_leaves_the_child_a_pool() {
+    // A sanitizer's own locks do not survive that.
+    if has_sanitizer("") {
+        return;
+    }
+    forking(|| {
+        for round in 0..scaled(40) as u64 {
+            in_child(|| {
+                let (is_running, has_forked) = (Count::default(), Gate::default());
+                thread::scope(|scope| {
+                    let _opens = has_forked.open_on_drop();
+                    scope.spawn(|| (is_running.bump(), default_pool(), has_forked.wait()));
+                    while is_running.get() == 0 {
+                        thread::yield_now();
+                    }
+                    thread::sleep(Duration::from_micros(round % 4 * 50));
+                    in_child(|| assert_eq!(run(default_pool(), || 7), 7));
+                });
+            });
+        }
     });
 }
 

@@ -3,7 +3,6 @@
 use std::hint::black_box;
 use std::num::NonZero;
 use std::time::Duration;
-use std::{mem, ptr};
 
 use handoff_pool::*;
 use rustix::process::{getpid, setpriority_process};
@@ -26,21 +25,16 @@ struct Inherited {
 }
 
 fn inherited() -> Inherited {
-    // SAFETY: the set is plain integers, and the calls only read this thread's settings.
-    let (is_signal_blocked, is_filtered) = unsafe {
-        let mut mask = mem::zeroed();
-        libc::pthread_sigmask(libc::SIG_BLOCK, ptr::null(), &mut mask);
-        (libc::sigismember(&mask, libc::SIGUSR2) == 1, libc::syscall(libc::SYS_getppid) < 0)
-    };
     Inherited {
         nice: nice(),
         cpus: allowed_cpus(),
         policy: policy(),
-        is_signal_blocked,
+        is_signal_blocked: is_signal_blocked(),
         has_subnormals: (black_box(f32::MIN_POSITIVE) / black_box(4.0)).to_bits() != 0,
         timer_slack: current_timer_slack().unwrap(),
         has_no_new_privs: no_new_privs().unwrap(),
-        is_filtered,
+        // SAFETY: it takes no pointer.
+        is_filtered: unsafe { libc::syscall(libc::SYS_getppid) } < 0,
         umask: status(folder_of(gettid()), "Umask"),
     }
 }
@@ -55,15 +49,6 @@ fn flush_to_zero() {
     // SAFETY: as above.
     unsafe {
         std::arch::asm!("msr fpcr, {}", in(reg) 1u64 << 24);
-    }
-}
-
-fn block_a_signal() {
-    // SAFETY: the set is plain integers, and zero is the empty set.
-    unsafe {
-        let mut mask = mem::zeroed();
-        libc::sigaddset(&mut mask, libc::SIGUSR2);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &mask, ptr::null_mut());
     }
 }
 

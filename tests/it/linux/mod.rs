@@ -18,7 +18,7 @@ mod wakes;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::{fs, thread};
+use std::{fs, mem, ptr, thread};
 
 use rustix::process::{Gid, Pid, Resource, Rlimit, Uid, geteuid, setrlimit};
 use rustix::thread::{CpuSet, gettid, sched_getaffinity, sched_setaffinity};
@@ -76,6 +76,24 @@ fn policy() -> i32 {
 fn set_policy(policy: i32, level: i32) -> bool {
     // SAFETY: the kernel's `sched_param` is one integer, and the pointer is to a live one.
     unsafe { libc::syscall(libc::SYS_sched_setscheduler, 0, policy, &level) == 0 }
+}
+
+fn block_a_signal() {
+    // SAFETY: the set is plain integers, and zero is the empty set.
+    unsafe {
+        let mut mask = mem::zeroed();
+        libc::sigaddset(&mut mask, libc::SIGUSR2);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &mask, ptr::null_mut());
+    }
+}
+
+fn is_signal_blocked() -> bool {
+    // SAFETY: the set is plain integers, and the calls only read this thread's mask into it.
+    unsafe {
+        let mut mask = mem::zeroed();
+        libc::pthread_sigmask(libc::SIG_BLOCK, ptr::null(), &mut mask);
+        libc::sigismember(&mask, libc::SIGUSR2) == 1
+    }
 }
 
 fn os_name() -> String {
