@@ -1,0 +1,148 @@
+//! The race's round trips and floods, on the simulated machine.
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
+
+use crate::machine::{self, Counts};
+use crate::mutex_pool::MutexPool;
+use crate::pool::Pool;
+use crate::sys::{self, AtomicU64, ThreadHandle};
+
+/// When the callers begin. The pools are built and asleep by then.
+const START: u64 = 5_000_000;
+/// How long they call before anything is counted, and then while it is, on one core. A larger
+/// machine does as much in less time.
+const WARM_UP: u64 = 64_000_000;
+const COUNTED: u64 = 96_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Design {
+    Handoff,
+    Mutex,
+    PollingMutex,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Calls {
+    /// Each caller waits for its empty job before it starts the next.
+    RoundTrip,
+    /// Each caller starts jobs of this many ticks as fast as they are accepted.
+    Flood(u64),
+}
+
+/// One pool and its callers, on cores of their own. The pool has a worker for each, and at least 4.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Load {
+    pub design: Design,
+    pub calls: Calls,
+    pub cores: usize,
+    pub callers: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Figures {
+    /// Jobs per tick, which means something only beside another load's.
+    pub throughput: f64,
+    // Per job.
+    pub transfers: f64,
+    pub failed_cases: f64,
+    pub wakes: f64,
+}
+
+type TryStart = dyn Fn(Job) -> bool;
+
+#[derive(Clone)]
+struct Job {
+    ticks: u64,
+    done: Arc<CachePadded<AtomicU64>>,
+}
+
+impl Job {
+    fn run(self) {
+        machine::spend(self.ticks);
+        machine::count(|counts| &mut counts.jobs);
+        self.done.fetch_add(1, Release);
+    }
+}
+
+/// Polls briefly and then yields, as the race does.
+fn wait_for(done: &AtomicU64, jobs: u64) {
+    for step in (0..).take_while(|_| done.load(Acquire) < jobs) {
+        match step {
+            0..=6 => (0..1 << step).for_each(|_| sys::spin_loop()),
+            _ => sys::yield_now(),
+        }
+    }
+}
+
+fn call(try_start: &TryStart, calls: Calls, end: u64) {
+    let ticks = if let Calls::Flood(ticks) = calls { ticks } else { 0 };
+    let job = Job { ticks, done: Arc::default() };
+    machine::leave_uncounted(&**job.done);
+    sys::sleep(Duration::from_nanos(START - machine::now()));
+    for started in (1..).take_while(|_| machine::now() < end) {
+        while !try_start(job.clone()) {
+            sys::yield_now();
+        }
+        if calls == Calls::RoundTrip {
+            wait_for(&job.done, started);
+        }
+    }
+}
+
+impl Load {
+    fn build(self) -> Rc<TryStart> {
+        let workers = self.cores.max(4);
+        if self.design == Design::Handoff {
+            let pool = Pool::builder().min_capacity(workers).max_capacity(workers).build().unwrap();
+            return Rc::new(move |job| pool.try_start(|| job.run()).is_ok());
+        }
+        let pool = MutexPool::new(workers, self.design == Design::PollingMutex);
+        Rc::new(move |job| pool.try_start(|| job.run()))
+    }
+
+    fn run_on(self, cores: Range<usize>, end: u64) {
+        machine::allow_cores(machine::core_set(cores));
+        let pool = self.build();
+        let start_caller = |_| {
+            let pool = Rc::clone(&pool);
+            ThreadHandle::new(move || call(&*pool, self.calls, end))
+        };
+        let callers: Vec<_> = (0..self.callers).map(start_caller).collect();
+        callers.into_iter().for_each(ThreadHandle::join);
+    }
+
+    /// This load's figures while `neighbour` runs in the same process, on further cores.
+    pub fn run(self, neighbour: Option<Load>) -> Figures {
+        let all_cores = self.cores + neighbour.map_or(0, |load| load.cores);
+        let [warm_up, counted] = [WARM_UP, COUNTED].map(|time| time / self.cores.max(4) as u64);
+        let end = START + warm_up + counted;
+        let counts = machine::run(all_cores, move || {
+            machine::count_during(end - counted..end);
+            if let Some(load) = neighbour {
+                machine::spawn(move || load.run_on(self.cores..all_cores, end));
+            }
+            self.run_on(0..self.cores, end);
+        });
+        let total =
+            |of: fn(&Counts) -> u64| counts[..self.cores].iter().map(of).sum::<u64>() as f64;
+        let jobs = total(|counts| counts.jobs);
+        Figures {
+            throughput: jobs / counted as f64,
+            transfers: total(|counts| counts.transfers) / jobs,
+            failed_cases: total(|counts| counts.failed_cases) / jobs,
+            wakes: total(|counts| counts.wakes) / jobs,
+        }
+    }
+}
+
+#[test]
+fn a_load_gives_the_same_figures_each_time() {
+    let load = Load { design: Design::Handoff, calls: Calls::Flood(5000), cores: 4, callers: 2 };
+    assert_eq!(load.run(None), load.run(None));
+}

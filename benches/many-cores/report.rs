@@ -1,0 +1,62 @@
+//! The tables.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use crate::loads::{Calls, Design, Figures, Load};
+
+/// A job that is worth another core: about as long as 80 line transfers.
+pub const SHORT_JOB: u64 = 5000;
+pub const CORES: [usize; 6] = [2, 4, 8, 16, 32, 64];
+pub const CALLERS: [usize; 6] = [1, 2, 4, 8, 16, 32];
+
+/// Runs each load once, however often it is asked for.
+#[derive(Default)]
+pub struct Results(RefCell<HashMap<Load, Figures>>);
+
+impl Results {
+    pub fn of(&self, design: Design, calls: Calls, cores: usize, callers: usize) -> Figures {
+        let load = Load { design, calls, cores, callers };
+        *self.0.borrow_mut().entry(load).or_insert_with(|| load.run(None))
+    }
+}
+
+pub fn name(calls: Calls) -> &'static str {
+    match calls {
+        Calls::RoundTrip => "Round trip",
+        Calls::Flood(0) => "Flood",
+        Calls::Flood(_) => "Short jobs",
+    }
+}
+
+/// The cores and callers of a table's rows: one caller and a caller for every two cores on each
+/// machine, and every number of callers on the largest.
+fn rows() -> impl Iterator<Item = (usize, usize)> {
+    let all = CORES.into_iter().flat_map(|cores| CALLERS.map(|callers| (cores, callers)));
+    all.filter(|&(cores, callers)| {
+        [1, cores / 2].contains(&callers) || cores == 64 || (cores, callers) == (2, 4)
+    })
+}
+
+pub fn print(results: &Results, calls: Calls) {
+    println!(
+        "\n| {}, simulated | Throughput | Over polling mutex | Over mutex design \
+         | Line transfers | Failed CASes | Wakes |\n|---|--:|--:|--:|--:|--:|--:|",
+        name(calls)
+    );
+    let unit = results.of(Design::Handoff, calls, CORES[0], 1).throughput;
+    for (cores, callers) in rows() {
+        let all = [Design::Handoff, Design::PollingMutex, Design::Mutex]
+            .map(|design| results.of(design, calls, cores, callers));
+        let ratios = [unit, all[1].throughput, all[2].throughput]
+            .map(|other| format!("{:.2}x", all[0].throughput / other));
+        let counts = |of: fn(Figures) -> f64| all.map(|one| format!("{:.2}", of(one))).join(" / ");
+        println!(
+            "| {cores} cores, {callers} calling | {} | {} | {} | {} |",
+            ratios.join(" | "),
+            counts(|figures| figures.transfers),
+            counts(|figures| figures.failed_cases),
+            counts(|figures| figures.wakes),
+        );
+    }
+}
