@@ -6,9 +6,9 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::error::BuildError;
+use crate::error::{BuildError, CapacityError};
 use crate::pool::Pool;
-use crate::runtime::config::{Config, DEFAULT_STACK_SIZE, Limits};
+use crate::runtime::config::{Config, DEFAULT_STACK_SIZE, Limits, check_capacity};
 use crate::runtime::{Shared, keeper};
 use crate::sync::spin::Spin;
 use crate::sys::os::ThreadSettings;
@@ -74,6 +74,8 @@ impl Default for Builder {
             config: Config {
                 name: "handoff".to_owned(),
                 spin: Spin::default(),
+                spare_workers: 0,
+                max_waiters: usize::MAX,
                 scheduling: None,
                 affinity: None,
                 panic_handler: None,
@@ -108,10 +110,27 @@ impl Builder {
     }
 
     /// How many jobs and permits there can be at once, from 1 to [`MAX_CAPACITY`]. The default is
-    /// 16, or the minimum if that is higher. An unused slot costs about 160 bytes.
+    /// 16, or the minimum if that is higher. An unused slot costs about 180 bytes.
     #[doc(alias = "maxCapacity")]
     pub fn max_capacity(mut self, max: usize) -> Self {
         self.max = Some(max);
+        self
+    }
+
+    /// How many workers the keeper holds idle beyond those in use, up to the capacity. The default
+    /// is 0. Spares do not expire.
+    ///
+    /// With these, a caller that must never create a thread, and so only uses
+    /// [`Pool::try_reserve_idle`] or [`Pool::for_each`], still has a pool that grows.
+    pub fn spare_workers(mut self, spares: usize) -> Self {
+        self.config.spare_workers = spares;
+        self
+    }
+
+    /// How many calls may wait for a worker at once. One more gets [`Full`](crate::Refusal::Full)
+    /// at once. It may be 0, and by default there is no bound.
+    pub fn max_waiters(mut self, max: usize) -> Self {
+        self.config.max_waiters = max;
         self
     }
 
@@ -226,8 +245,14 @@ impl Builder {
     /// Checks the settings, and makes a pool that has no thread yet.
     pub(crate) fn into_shared(self) -> Result<Arc<Shared>, BuildError> {
         let default_max = self.min.unwrap_or(0).clamp(DEFAULT_MAX, MAX_CAPACITY);
-        let max = in_range("max_capacity", self.max.unwrap_or(default_max), 1..=MAX_CAPACITY)?;
-        let min = in_range("min_capacity", self.min.unwrap_or(DEFAULT_MIN.min(max)), 0..=max)?;
+        let max = self.max.unwrap_or(default_max);
+        let (min, max) = check_capacity(self.min.unwrap_or(DEFAULT_MIN.min(max)), max).map_err(
+            |CapacityError { setting, value, allowed, .. }| BuildError::OutOfRange {
+                setting,
+                value,
+                allowed,
+            },
+        )?;
         if let Some(cpus) = &self.config.affinity {
             in_range("the number of CPUs in affinity", cpus.len(), 1..=MAX_CPUS)?;
         }
@@ -248,9 +273,9 @@ fn in_range(
     setting: &'static str,
     value: usize,
     allowed: RangeInclusive<usize>,
-) -> Result<usize, BuildError> {
+) -> Result<(), BuildError> {
     if allowed.contains(&value) {
-        Ok(value)
+        Ok(())
     } else {
         Err(BuildError::OutOfRange { setting, value, allowed })
     }
@@ -262,6 +287,8 @@ impl fmt::Debug for Builder {
             .field("name", &self.config.name)
             .field("min_capacity", &self.min)
             .field("max_capacity", &self.max)
+            .field("spare_workers", &self.config.spare_workers)
+            .field("max_waiters", &self.config.max_waiters)
             .field("idle_time", &self.idle_time)
             .field("stack_size", &self.stack_size)
             .field("spin", &self.config.spin)

@@ -13,7 +13,8 @@ use sync_wrapper::SyncWrapper;
 #[non_exhaustive]
 #[doc(alias = "NoThreadAvailableException")]
 pub enum Refusal {
-    /// Jobs and permits take up the whole capacity.
+    /// Jobs, permits and waiters take up the whole capacity. From a call that waits, there are
+    /// [`max_waiters`](crate::Builder::max_waiters) already.
     Full,
     /// There is room, but only for a new thread, and the call was not to create one.
     NoIdleWorker,
@@ -163,8 +164,7 @@ impl fmt::Display for BuildError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::OutOfRange { setting, value, allowed } => {
-                let (low, high) = (allowed.start(), allowed.end());
-                return write!(f, "{setting} is {value}, and must be from {low} to {high}");
+                return write_out_of_range(f, setting, *value, allowed);
             }
             Self::Priority(_) => "priority was denied: without privilege it must be from `Lowest` to that of the building thread",
             Self::RealTime(_) => "real_time was denied: on Linux it needs CAP_SYS_NICE, or an RLIMIT_RTPRIO of at least that level (`ulimit -r`, `rtprio` in limits.conf, or `LimitRTPRIO` for a service)",
@@ -192,24 +192,38 @@ impl From<BuildError> for io::Error {
     }
 }
 
-/// [`Pool::add_capacity`](crate::Pool::add_capacity) would have left the allowed range, and
-/// changed nothing.
+/// [`Pool::resize`](crate::Pool::resize) or [`Pool::add_capacity`](crate::Pool::add_capacity) would
+/// have left the allowed range, and changed nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CapacityError {
-    pub(crate) capacity: usize,
-    pub(crate) change: isize,
+    pub(crate) setting: &'static str,
+    pub(crate) value: usize,
+    /// What `add_capacity` was to add to the value.
+    pub(crate) change: Option<isize>,
     pub(crate) allowed: RangeInclusive<usize>,
 }
 
 impl fmt::Display for CapacityError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { capacity, change, allowed } = self;
+        let Self { setting, value, change, allowed } = self;
         let (low, high) = (allowed.start(), allowed.end());
-        write!(
-            f,
-            "capacity {capacity} cannot change by {change:+}: it must stay from {low} to {high}"
-        )
+        match change {
+            Some(change) => write!(
+                f,
+                "{setting} {value} cannot change by {change:+}: it must stay from {low} to {high}"
+            ),
+            None => write_out_of_range(f, setting, *value, allowed),
+        }
     }
+}
+
+fn write_out_of_range(
+    f: &mut fmt::Formatter<'_>,
+    setting: &str,
+    value: usize,
+    allowed: &RangeInclusive<usize>,
+) -> fmt::Result {
+    write!(f, "{setting} is {value}, and must be from {} to {}", allowed.start(), allowed.end())
 }
 
 impl Error for CapacityError {}

@@ -9,12 +9,13 @@ use std::time::Duration;
 
 use crate::error::JoinError;
 use crate::runtime::{Shared, current};
-use crate::slot::{Run, Signal, Task};
+use crate::slot::{Claim, Posting, Reserve, Signal, Task};
+use crate::stop;
 use crate::sync::panics::{Panics, Payload};
 use crate::sync::{Completion, Latch, OnceSlot, PerProcess, Time, blocked};
 
 /// The one allocation behind a handle.
-pub(crate) struct Packet<T, F> {
+struct Packet<T, F> {
     latch: Latch,
     result: OnceSlot<Result<T, Payload>>,
     job: OnceSlot<F>,
@@ -37,14 +38,14 @@ impl<T: Send, F: Send> Outcome<T> for Packet<T, F> {
     }
 }
 
-type SharedPacket<T, F> = Arc<Packet<T, F>>;
-
+/// Posts `job` under `claim`.
 #[inline]
-#[expect(clippy::type_complexity, reason = "an alias cannot hold `impl Run`")]
-pub(crate) fn task<T, F>(
+pub(crate) fn spawn<T, F>(
     shared: &Arc<Shared>,
+    claim: Claim<Reserve>,
+    posting: Posting,
     job: F,
-) -> (Task<SharedPacket<T, F>, impl Run<SharedPacket<T, F>> + use<T, F>>, JoinHandle<T>)
+) -> JoinHandle<T>
 where
     T: Send + 'static,
     F: FnOnce() -> T + Send + 'static,
@@ -54,9 +55,8 @@ where
         result: OnceSlot::empty(),
         job: OnceSlot::filled(job),
     });
-    let handle =
-        JoinHandle { outcome: Arc::<Packet<T, F>>::clone(&packet), shared: Arc::clone(shared) };
-    let run = |packet: SharedPacket<T, F>, panics: &Panics| -> Signal {
+    let outcome = Arc::<Packet<T, F>>::clone(&packet);
+    let run = |packet: Arc<Packet<T, F>>, panics: &Panics| -> Signal {
         let job = packet.job.close().expect("a task runs once");
         let result = blocked::while_awaited_as(packet.latch.id(), || panics.run_job(job));
         match packet.result.put(result) {
@@ -66,7 +66,9 @@ where
         }
         Some(packet)
     };
-    (Task::new(packet, run), handle)
+    let index = claim.index();
+    let posted = shared.table.at(index).slot().post(claim, posting, Task::new(packet, run));
+    JoinHandle { outcome, shared: Arc::clone(shared), index, posted }
 }
 
 /// The result of a job from [`Permit::spawn`](crate::Permit::spawn). Join it, or await it on any
@@ -78,6 +80,9 @@ where
 pub struct JoinHandle<T> {
     outcome: Arc<dyn Outcome<T>>,
     shared: Arc<Shared>,
+    /// The job's slot, and its number there.
+    index: usize,
+    posted: u32,
 }
 
 impl<T> JoinHandle<T> {
@@ -108,6 +113,13 @@ impl<T> JoinHandle<T> {
     #[must_use]
     pub fn is_finished(&self) -> bool {
         self.outcome.latch().is_open() || self.shared.is_from_parent()
+    }
+
+    /// Asks this job to stop. It learns of that from [`stop_requested`](crate::stop_requested) or
+    /// [`wait_for_stop`](crate::wait_for_stop), and decides what to do. Never blocks or allocates.
+    #[doc(alias = "cancel")]
+    pub fn request_stop(&self) {
+        stop::request(self.shared.table.at(self.index), self.posted, || self.is_finished());
     }
 
     fn wait(&self, deadline: Time) -> bool {

@@ -60,12 +60,14 @@
 
 mod builder;
 mod error;
+mod for_each;
 mod handle;
 mod permit;
 mod pool;
 mod reserve;
 mod scope;
 mod stats;
+mod stop;
 
 mod runtime;
 mod slot;
@@ -79,10 +81,12 @@ pub use error::{BuildError, CapacityError, JoinError, Refusal, StartError, Still
 pub use handle::JoinHandle;
 pub use permit::Permit;
 pub use pool::Pool;
+pub use reserve::Reserve;
 pub use runtime::current::current_slot;
 pub use scope::Scope;
 pub use slot::MAX_INLINE_JOB;
 pub use stats::{Stats, WorkerInfo, WorkerState};
+pub use stop::{stop_requested, wait_for_stop};
 pub use sync::spin::Spin;
 pub use sys::Priority;
 pub use table::MAX_CAPACITY;

@@ -8,10 +8,11 @@ use crate::error::Refusal;
 use crate::handle::{self, JoinHandle};
 use crate::reserve::Reservation;
 use crate::runtime::acquire::{self, Growth};
-use crate::runtime::{Shared, priority, shutdown};
-use crate::slot::{Claim, Posting, Reserve, Run, Slot, Task, run_detached};
+use crate::runtime::{Shared, lifecycle, priority, shutdown};
+use crate::slot::{Claim, Posting, Reserve, Run, Task, run_detached};
 use crate::sync::{PerProcess, Time};
 use crate::sys::Priority;
+use crate::table::SlotRef;
 
 const NO_THREAD_IN_CHILD: &str = "a permit from before a fork could get no thread in the child";
 
@@ -50,12 +51,14 @@ pub struct Permit<'a> {
 impl<'a> Permit<'a> {
     #[inline]
     pub(crate) fn new(shared: Cow<'a, Arc<Shared>>, claim: Claim<Reserve>) -> Self {
+        lifecycle::replace_spares(&shared);
         Self { shared, claim: Some(claim), is_named: false, priority: None }
     }
 
     #[inline]
     pub(crate) fn acquire(shared: &'a Arc<Shared>, growth: Growth) -> Result<Self, Refusal> {
-        Ok(Self::new(Cow::Borrowed(shared), acquire::claim(shared, growth)?.1))
+        let (_, claim) = acquire::claim(shared, growth).map_err(|refusal| shared.count(refusal))?;
+        Ok(Self::new(Cow::Borrowed(shared), claim))
     }
 
     /// Names the job. [`Pool::workers`](crate::Pool::workers) shows the name in full. While the job
@@ -64,7 +67,7 @@ impl<'a> Permit<'a> {
     /// Allocates.
     pub fn name(mut self, name: impl Into<Cow<'static, str>>) -> Self {
         self.is_named = true;
-        self.slot().job_name.set(Some(name.into()));
+        self.at().details().job_name.set(Some(name.into()));
         self
     }
 
@@ -80,8 +83,9 @@ impl<'a> Permit<'a> {
         self.follow_fork()?;
         let claim = self.claim.as_mut().expect("unspent");
         let slot = self.shared.table.at(claim.index()).slot();
-        let set = slot.call(claim, &self.shared.spin, || priority::set(priority));
-        set.expect("setting a priority does not panic")?;
+        let mut outcome = None;
+        slot.call(claim, &self.shared.spin, || outcome = Some(priority::set(priority)), |_| ());
+        outcome.expect("the call has run")?;
         self.priority = Some(priority);
         Ok(())
     }
@@ -93,7 +97,7 @@ impl<'a> Permit<'a> {
     #[inline]
     pub fn start(mut self, job: impl FnOnce() + Send + 'static) {
         self.follow_fork().expect(NO_THREAD_IN_CHILD);
-        self.post_job(Task::new(job, run_detached));
+        self.post(self.posting(), Task::new(job, run_detached));
     }
 
     /// Hands `job` to the worker, and returns a handle to its result.
@@ -105,9 +109,7 @@ impl<'a> Permit<'a> {
         job: impl FnOnce() -> T + Send + 'static,
     ) -> JoinHandle<T> {
         self.follow_fork().expect(NO_THREAD_IN_CHILD);
-        let (task, handle) = handle::task(&self.shared, job);
-        self.post_job(task);
-        handle
+        self.post_joinable(self.posting(), job)
     }
 
     /// Unties the permit from the borrow of its pool, so that it can be stored or sent to a task.
@@ -121,8 +123,8 @@ impl<'a> Permit<'a> {
         }
     }
 
-    fn slot(&self) -> &Slot {
-        self.shared.table.at(self.claim.as_ref().expect("unspent").index()).slot()
+    fn at(&self) -> SlotRef<'_> {
+        self.shared.table.at(self.claim.as_ref().expect("unspent").index())
     }
 
     /// In the child of a `fork`, swaps this permit for one whose worker exists.
@@ -136,7 +138,7 @@ impl<'a> Permit<'a> {
 
     #[cold]
     fn replacement(&self) -> Result<Permit<'static>, Refusal> {
-        let reserve = |shared| Reservation::new(Cow::Owned(shared)).block(Time::NEVER);
+        let reserve = |shared| Reservation::for_old_permit(shared).block(Time::NEVER);
         let shared = self.shared.in_this_process();
         let mut permit = match reserve(Arc::clone(shared)) {
             // A permit outlasts closing, so this job gets a pool of its own.
@@ -149,7 +151,7 @@ impl<'a> Permit<'a> {
             }
             permit => permit,
         }?;
-        if let Some(name) = self.slot().job_name.read(str::to_owned) {
+        if let Some(name) = self.at().details().job_name.read(str::to_owned) {
             permit = permit.name(name);
         }
         // The child may have given up the right to it, and the job matters more.
@@ -163,25 +165,33 @@ impl<'a> Permit<'a> {
     }
 
     #[inline]
+    fn posting(&self) -> Posting {
+        if self.is_named { Posting::NamedJob } else { Posting::Job }
+    }
+
+    #[inline]
     fn post<J: Send>(&mut self, posting: Posting, task: Task<J, impl Run<J>>) {
         let claim = self.take_claim();
         self.shared.table.at(claim.index()).slot().post(claim, posting, task);
     }
 
     #[inline]
-    fn post_job<J: Send>(&mut self, task: Task<J, impl Run<J>>) {
-        self.post(if self.is_named { Posting::NamedJob } else { Posting::Job }, task);
+    fn post_joinable<T: Send + 'static>(
+        &mut self,
+        posting: Posting,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> JoinHandle<T> {
+        let claim = self.take_claim();
+        handle::spawn(&self.shared, claim, posting, job)
     }
 
     fn give_back(&mut self) {
         if self.is_named {
-            self.shared.panics.contain(|| self.slot().job_name.set(None));
+            self.shared.panics.contain(|| self.at().details().job_name.set(None));
         }
         if self.priority.is_some() {
             // Only the worker can restore its priority or leave, and it does so after any job.
-            let (task, done) = handle::task(&self.shared, || ());
-            self.post(Posting::ResetPriority, task);
-            let _ = done.join();
+            let _ = self.post_joinable(Posting::ResetPriority, || ()).join();
         } else {
             let claim = self.take_claim();
             acquire::give_back(&self.shared, claim);

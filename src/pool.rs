@@ -9,9 +9,11 @@ use std::time::Duration;
 
 use crate::builder::Builder;
 use crate::error::{CapacityError, Refusal, StartError, StillRunning};
+use crate::for_each;
 use crate::permit::Permit;
-use crate::reserve::Reservation;
+use crate::reserve::{Reservation, Reserve};
 use crate::runtime::acquire::{self, Growth};
+use crate::runtime::config::check_capacity;
 use crate::runtime::join_all::join_all;
 use crate::runtime::{Shared, lifecycle, shutdown};
 use crate::scope::{self, Scope};
@@ -24,7 +26,8 @@ use crate::table::MAX_CAPACITY;
 /// An elastic thread pool with no queue. Share it by reference or with an [`Arc`].
 ///
 /// Dropping the pool is [`shutdown`](Self::shutdown): it blocks until the accepted jobs have
-/// finished, also after [`close`](Self::close).
+/// finished, also after [`close`](Self::close). Async code awaits
+/// [`shutdown_async`](Self::shutdown_async) first.
 /// The [crate's documentation](crate) lists what a pool promises.
 #[doc(alias = "ThreadPool")]
 pub struct Pool {
@@ -72,12 +75,13 @@ impl Pool {
     #[inline]
     #[doc(alias = "start")]
     pub fn try_start<F: FnOnce() + Send + 'static>(&self, job: F) -> Result<(), StartError<F>> {
-        match acquire::claim::<Start>(self.shared(), Growth::ALLOWED) {
+        let shared = self.shared();
+        match acquire::claim::<Start>(shared, Growth::ALLOWED) {
             Ok((slot, claim)) => {
                 slot.post(claim, Posting::Job, Task::new(job, run_detached));
                 Ok(())
             }
-            Err(refusal) => Err(StartError::new(refusal, job)),
+            Err(refusal) => Err(StartError::new(shared.count(refusal), job)),
         }
     }
 
@@ -103,7 +107,10 @@ impl Pool {
             shared if !shared.is_from_parent() => Permit::acquire(shared, Growth::Forbidden),
             // No call has been made since a `fork`, and the first one allocates.
             old if old.gate.is_closed() => Err(Refusal::Closed),
-            _ => Err(Refusal::NoIdleWorker),
+            old => {
+                old.refused_in_child.fetch_add(1, Relaxed);
+                Err(Refusal::NoIdleWorker)
+            }
         }
     }
 
@@ -113,7 +120,8 @@ impl Pool {
     ///
     /// # Errors
     ///
-    /// [`Closed`](Refusal::Closed), or [`Spawn`](Refusal::Spawn), which is not retried.
+    /// [`Closed`](Refusal::Closed), [`Spawn`](Refusal::Spawn), which is not retried, or
+    /// [`Full`](Refusal::Full) past [`Builder::max_waiters`].
     pub fn reserve(&self) -> Result<Permit<'_>, Refusal> {
         Reservation::new(Cow::Borrowed(self.shared())).block(Time::NEVER)
     }
@@ -143,6 +151,12 @@ impl Pool {
         Reservation::new(Cow::Borrowed(self.shared()))
     }
 
+    /// As [`reserve_async`](Self::reserve_async), but the future and its permit do not borrow the
+    /// pool, so they can be stored, as a tower `Service` must. Never blocks or allocates.
+    pub fn reserve_owned(&self) -> Reserve {
+        Reserve(Reservation::new(Cow::Owned(Arc::clone(self.shared.latest()))))
+    }
+
     /// Runs `body`, whose jobs may borrow local data, and blocks until they have all finished.
     /// Allocates once.
     ///
@@ -167,6 +181,56 @@ impl Pool {
         body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
     ) -> R {
         scope::run(self.shared(), body)
+    }
+
+    /// Calls `each` once for every index below `count`, on this thread and on workers that are idle
+    /// now, at most one fewer than the pool has CPUs. Items are shared out as threads come free.
+    ///
+    /// It takes no lock, never allocates, frees or creates a thread, and never waits for a worker
+    /// that has not begun. On a full, empty or closed pool, this thread does it all. Calls may nest.
+    /// The workers count as [used](Self::used) meanwhile, and are free when it returns.
+    ///
+    /// # Panics
+    ///
+    /// With the first panic of `each`, once every item that began has ended. Other items may have
+    /// been skipped.
+    #[inline]
+    pub fn for_each(&self, count: usize, each: impl Fn(usize) + Sync) {
+        for_each::for_each(self.shared.latest(), count, each);
+    }
+
+    /// As [`for_each`](Self::for_each), with each item of a slice and its index.
+    ///
+    /// ```
+    /// let pool = handoff_pool::Pool::builder().build()?;
+    /// let mut voices = [[0.0f32; 128]; 32];
+    /// pool.for_each_mut(&mut voices, |index, samples| samples.fill(index as f32));
+    /// assert_eq!(voices[31][127], 31.0);
+    /// # Ok::<(), handoff_pool::BuildError>(())
+    /// ```
+    ///
+    /// The items must be [`Send`]:
+    ///
+    /// ```compile_fail,E0277
+    /// handoff_pool::default_pool().for_each_mut(&mut [std::rc::Rc::new(1)], |_, _| ());
+    /// ```
+    #[inline]
+    pub fn for_each_mut<T: Send>(&self, items: &mut [T], each: impl Fn(usize, &mut T) + Sync) {
+        for_each::for_each_mut(self.shared.latest(), items, each);
+    }
+
+    /// Has up to `workers` existing workers poll until `time` is up, for jobs that follow no clock
+    /// but that the caller can see coming. One CPU is left for the caller.
+    ///
+    /// It reserves nothing, and never blocks or allocates. A later call replaces an earlier one,
+    /// and [`Duration::MAX`] works. Under [`Spin::Never`](crate::Spin::Never) or with one CPU it
+    /// does nothing.
+    pub fn warm(&self, workers: usize, time: Duration) {
+        let shared = self.shared.latest();
+        let now = Time::now();
+        shared.spin.set_warm(workers, now + time);
+        let next = shared.table.idle_slots(MAX_CAPACITY).take(shared.spin.warm_workers(now));
+        next.for_each(|at| at.slot().nudge());
     }
 }
 
@@ -199,33 +263,65 @@ impl Pool {
         self.shared().gate.occupancy().available()
     }
 
+    /// How many calls are waiting for a worker, lapsed or not.
+    #[must_use]
+    pub fn waiting(&self) -> usize {
+        self.shared().line.waiting()
+    }
+
+    /// How many workers the pool keeps, however long they are idle.
+    #[must_use]
+    pub fn min_capacity(&self) -> usize {
+        self.shared().limits().min
+    }
+
+    /// How long a worker above the minimum may stay unused. Over 584 years reads as
+    /// [`Duration::MAX`].
+    #[must_use]
+    pub fn idle_time(&self) -> Duration {
+        self.shared().limits().idle_time
+    }
+
+    /// As [`Builder::idle_time`], also for workers that are idle already.
+    pub fn set_idle_time(&self, idle_time: Duration) {
+        self.shared().set_idle_time(idle_time);
+    }
+
     /// The name that the pool was built with.
     #[must_use]
     pub fn name(&self) -> &str {
         &self.shared().config.name
     }
 
-    /// Raises or lowers the capacity, and returns the new one. Allocates to go past the highest
-    /// capacity so far, or to wake waiters. A shrink leaves jobs and permits alone, and surplus
-    /// workers go when their idle time is up.
+    /// Sets the minimum and the capacity, both or neither. The keeper fills to a new minimum. A
+    /// shrink leaves jobs and permits alone, and surplus workers go when their idle time is up.
+    ///
+    /// Blocks only for another resize. Allocates to go past the highest capacity so far, or to wake
+    /// waiters.
+    ///
+    /// # Errors
+    ///
+    /// Unless `max` is from 1 to [`MAX_CAPACITY`], and `min` is at most `max`.
+    pub fn resize(&self, min: usize, max: usize) -> Result<(), CapacityError> {
+        self.shared().resize(|_, _| check_capacity(min, max)).map(drop)
+    }
+
+    /// As [`resize`](Self::resize), but raises or lowers only the capacity, and returns the new one.
     ///
     /// # Errors
     ///
     /// If the result would be below the minimum or 1, or above [`MAX_CAPACITY`].
     #[doc(alias = "addCapacity")]
     pub fn add_capacity(&self, change: isize) -> Result<usize, CapacityError> {
-        let shared = self.shared();
-        let resizing = shared.resizing.lock();
-        let (capacity, allowed) = (self.capacity(), shared.limits().min.max(1)..=MAX_CAPACITY);
-        let Some(new) = capacity.checked_add_signed(change).filter(|new| allowed.contains(new))
-        else {
-            return Err(CapacityError { capacity, change, allowed });
-        };
-        shared.table.extend_to(new);
-        shared.gate.set_capacity(new);
-        drop(resizing);
-        shared.line.serve(shared);
-        Ok(new)
+        self.shared().resize(|min, value| {
+            let allowed = min.max(1)..=MAX_CAPACITY;
+            match value.checked_add_signed(change).filter(|max| allowed.contains(max)) {
+                Some(max) => Ok((min, max)),
+                None => {
+                    Err(CapacityError { setting: "capacity", value, change: Some(change), allowed })
+                }
+            }
+        })
     }
 
     /// The stack size, in bytes, of the next worker to be created.
@@ -269,7 +365,7 @@ impl Pool {
     /// jobs or for permits, and the pool stays usable.
     ///
     /// Inside a job, it skips that job, any other that is in `join_all` meanwhile, and those that are
-    /// blocked on this one in a join or a scope, directly or in a chain.
+    /// blocked on this one in a join, a scope or `for_each`, directly or in a chain.
     #[doc(alias = "joinAll")]
     pub fn join_all(&self) {
         let _ = join_all(self.shared(), Time::NEVER);
@@ -284,8 +380,9 @@ impl Pool {
         join_all(self.shared(), Time::after(timeout))
     }
 
-    /// Refuses new work for good and wakes every waiter, without blocking. Jobs run on, permits
-    /// stay valid, and each worker leaves as soon as it is idle.
+    /// Refuses new work for good and wakes every waiter, without blocking. Jobs run on and
+    /// see [`stop_requested`](crate::stop_requested), permits stay valid,
+    /// and each worker leaves as soon as it is idle.
     pub fn close(&self) {
         shutdown::close(self.shared());
     }
@@ -304,6 +401,12 @@ impl Pool {
     #[doc(alias = "stopAll")]
     pub fn shutdown(&self) {
         let _ = shutdown::shutdown(self.shared(), Time::NEVER);
+    }
+
+    /// As [`shutdown`](Self::shutdown), for any async runtime. The first poll closes the pool, and
+    /// no poll blocks. It is cancel-safe, and once it is done, dropping the pool is instant.
+    pub fn shutdown_async(&self) -> impl Future<Output = ()> + Send {
+        shutdown::shutdown_async(self.shared())
     }
 
     /// As [`shutdown`](Self::shutdown), but blocks for at most `timeout`, and up to 50 ms more for

@@ -1,6 +1,7 @@
 //! Waiting for a worker. Blocking, timed and async waits all poll one [`Reservation`].
 
 use std::borrow::Cow;
+use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
@@ -12,17 +13,53 @@ use crate::runtime::line::Ticket;
 use crate::runtime::{Shared, keeper};
 use crate::sync::{Event, PerProcess, Time};
 
+/// A wait for a worker that does not borrow its pool, from
+/// [`Pool::reserve_owned`](crate::Pool::reserve_owned).
+///
+/// Once it has given its result, polling it again begins a new wait.
+#[must_use = "a future does nothing until it is polled"]
+pub struct Reserve(pub(crate) Reservation<'static>);
+
+impl Future for Reserve {
+    type Output = Result<Permit<'static>, Refusal>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        Pin::new(&mut self.0).poll(context)
+    }
+}
+
+impl fmt::Debug for Reserve {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reserve")
+            .field("pool", &self.0.shared.config.name)
+            .field("is_waiting", &self.0.ticket.is_some())
+            .finish_non_exhaustive()
+    }
+}
+
 pub(crate) struct Reservation<'a> {
     shared: Cow<'a, Arc<Shared>>,
     /// Set while this is in line, or has lapsed.
     ticket: Option<Ticket>,
     /// When a timed call must return, even if a thread is being created for it.
     limit: Time,
+    max_waiters: usize,
 }
 
 impl<'a> Reservation<'a> {
     pub(crate) fn new(shared: Cow<'a, Arc<Shared>>) -> Self {
-        Self { shared, ticket: None, limit: Time::NEVER }
+        let max_waiters = shared.config.max_waiters;
+        Self { shared, ticket: None, limit: Time::NEVER, max_waiters }
+    }
+
+    /// For a permit from before a `fork`, which cannot be refused.
+    pub(crate) fn for_old_permit(shared: Arc<Shared>) -> Self {
+        Self {
+            shared: Cow::Owned(shared),
+            ticket: None,
+            limit: Time::NEVER,
+            max_waiters: usize::MAX,
+        }
     }
 
     pub(crate) fn block(mut self, deadline: Time) -> Result<Permit<'a>, Refusal> {
@@ -47,7 +84,10 @@ impl<'a> Reservation<'a> {
         }
         match self.shared.gate.admit() {
             Err(Refusal::Full) => {
-                keeper::start_in_child(&self.shared).map_err(Refusal::Spawn)?;
+                let shared = &self.shared;
+                keeper::start_in_child(shared).map_err(Refusal::Spawn)?;
+                let ticket = shared.line.begin_wait(self.max_waiters);
+                self.ticket = Some(ticket.ok_or_else(|| shared.count(Refusal::Full))?);
                 Poll::Pending
             }
             admitted => Poll::Ready(admitted.and_then(|()| self.claim())),
@@ -55,8 +95,12 @@ impl<'a> Reservation<'a> {
     }
 
     fn poll_in_line(&mut self, waker: &Waker) -> Poll<Result<Permit<'a>, Refusal>> {
-        ready!(self.shared.line.poll(&self.shared, &mut self.ticket, waker, self.limit))?;
-        Poll::Ready(self.claim())
+        let (line, ticket) = (&self.shared.line, self.ticket.expect("it has had to wait"));
+        let admitted = ready!(line.poll(&self.shared, ticket, waker, self.limit));
+        let outcome = admitted.and_then(|()| self.claim());
+        line.end_wait(ticket, matches!(outcome, Err(Refusal::TimedOut)));
+        self.ticket = None;
+        Poll::Ready(outcome)
     }
 
     fn claim(&self) -> Result<Permit<'a>, Refusal> {
@@ -80,6 +124,7 @@ impl Drop for Reservation<'_> {
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket.filter(|_| !self.shared.is_from_parent()) {
             self.shared.line.leave(&self.shared, ticket, self.limit);
+            self.shared.line.end_wait(ticket, true);
         }
     }
 }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, resume_unwind};
 use std::sync::Arc;
 
-use crate::error::{LOST_IN_FORK, StartError};
+use crate::error::{LOST_IN_FORK, Refusal, StartError};
 use crate::runtime::acquire::{self, Growth};
 use crate::runtime::{Shared, current};
 use crate::slot::{Posting, Signal, Start, Task};
@@ -140,9 +140,19 @@ impl<'scope> Scope<'scope, '_> {
     #[inline]
     pub fn try_start<F: FnOnce() + Send + 'scope>(&self, job: F) -> Result<(), StartError<F>> {
         let shared = self.shared.in_this_process();
+        self.start(shared, job)
+            .map_err(|(refusal, job)| StartError::new(shared.count(refusal), job))
+    }
+
+    #[inline]
+    fn start<F: FnOnce() + Send + 'scope>(
+        &self,
+        shared: &Arc<Shared>,
+        job: F,
+    ) -> Result<(), (Refusal, F)> {
         let (slot, claim) = match acquire::claim::<Start>(shared, Growth::ALLOWED) {
             Ok(claimed) => claimed,
-            Err(refusal) => return Err(StartError::new(refusal, job)),
+            Err(refusal) => return Err((refusal, job)),
         };
         let data = Arc::clone(self.data.in_this_process());
         data.running.count_up();
@@ -166,8 +176,9 @@ impl<'scope> Scope<'scope, '_> {
     /// out at the end of the scope.
     #[inline]
     pub fn start_or_run<F: FnOnce() + Send + 'scope>(&self, job: F) {
-        if let Err(refused) = self.try_start(job) {
-            let outcome = self.shared.in_this_process().panics.run_job(refused.into_job());
+        let shared = self.shared.in_this_process();
+        if let Err((_, job)) = self.start(shared, job) {
+            let outcome = shared.panics.run_job(job);
             self.data.in_this_process().record(outcome);
         }
     }

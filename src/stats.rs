@@ -1,6 +1,7 @@
 //! What an observer sees of a pool.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use crate::runtime::Shared;
 use crate::table::SlotRef;
@@ -18,6 +19,18 @@ pub struct Stats {
     pub threads_started: u64,
     /// Workers that have left, for any reason.
     pub threads_retired: u64,
+    /// Calls that returned [`Full`](crate::Refusal::Full) or
+    /// [`NoIdleWorker`](crate::Refusal::NoIdleWorker). Work that `start_or_run` or `for_each` does on
+    /// the caller is no refusal.
+    pub refused: u64,
+    /// Threads that the system refused, the keeper's retries included.
+    pub spawn_failed: u64,
+    /// Calls that found the pool full and had to wait, if only with a timeout of zero.
+    pub waited: u64,
+    /// Those of them that timed out or were dropped.
+    pub gave_up: u64,
+    /// The sum of all those waits that have ended.
+    pub wait_time: Duration,
 }
 
 /// One worker, from [`Pool::workers`](crate::Pool::workers).
@@ -30,6 +43,11 @@ pub struct WorkerInfo {
     pub state: WorkerState,
     /// The whole name from [`Permit::name`](crate::Permit::name), if its job has one.
     pub job_name: Option<String>,
+    /// How long its job has been running, to within about 20 ms. `None` if it is idle or held by a
+    /// permit.
+    pub running_for: Option<Duration>,
+    /// Its thread's number, as `top` and `gdb` show it. `None` until the thread has started.
+    pub os_thread_id: Option<u64>,
 }
 
 /// What a worker is doing.
@@ -49,6 +67,11 @@ pub(crate) fn totals(shared: &Shared) -> Stats {
         completed: shared.table.used_slots().map(|at| at.slot().counters.completed()).sum(),
         threads_retired: shared.workers.retired.load(Relaxed),
         threads_started: shared.workers.started.load(Relaxed),
+        refused: shared.refused.sum(),
+        spawn_failed: shared.workers.spawn_failed.load(Relaxed),
+        gave_up: shared.line.counts.gave_up.load(Relaxed),
+        waited: shared.line.counts.waited.load(Relaxed),
+        wait_time: shared.line.wait_time(),
     }
 }
 
@@ -57,12 +80,18 @@ pub(crate) fn workers(shared: &Shared) -> Vec<WorkerInfo> {
 }
 
 fn describe(at: SlotRef<'_>) -> Option<WorkerInfo> {
-    let (state, job_name) = match at.slot().load_relaxed() {
+    let word = at.slot().load_relaxed();
+    let (state, job_name) = match word {
         word if !word.has_worker() => return None,
         word if word.is_idle() => (WorkerState::Idle, None),
         word if word.is_retiring() => (WorkerState::Retiring, None),
-        _ => (WorkerState::Busy, at.slot().job_name.read(str::to_owned)),
+        _ => (WorkerState::Busy, at.details().job_name.read(str::to_owned)),
     };
-    let slot = at.index();
-    Some(WorkerInfo { slot, state, job_name })
+    Some(WorkerInfo {
+        slot: at.index(),
+        state,
+        job_name,
+        running_for: word.is_running().then(|| at.slot().running_for()),
+        os_thread_id: Some(at.details().os_thread_id.load(Relaxed)).filter(|&id| id != 0),
+    })
 }

@@ -30,8 +30,23 @@ pub(crate) fn claim<I: Intent>(
     shared: &Arc<Shared>,
     growth: Growth,
 ) -> Result<(&Slot, Claim<I>), Refusal> {
+    if growth == Growth::Forbidden && shared.table.first_hinted(0).is_none() {
+        refuse_if_none_idle(shared)?;
+    }
     shared.gate.admit()?;
     claim_admitted(shared, growth)
+}
+
+/// Spares a caller that will be refused from writing to the gate, which all callers share.
+#[inline]
+fn refuse_if_none_idle(shared: &Shared) -> Result<(), Refusal> {
+    let occupancy = shared.gate.occupancy();
+    let has_room = occupancy.available() > 0 && !shared.gate.is_closed();
+    if has_room && shared.workers.get() <= occupancy.used {
+        Err(Refusal::NoIdleWorker)
+    } else {
+        Ok(())
+    }
 }
 
 /// For a caller that has passed the gate. A refusal releases its admission.

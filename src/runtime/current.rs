@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::sync::blocked::Record;
+use super::worker::Worker;
 use crate::sync::{Latch, Time, spin};
 use crate::sys::{self, unmodelled::AtomicUsize};
 
@@ -38,16 +38,15 @@ sys::thread_local! {
 }
 
 sys::thread_local! {
-    static WORKER: RefCell<Option<Arc<Record>>> = const { RefCell::new(None) };
+    static WORKER: RefCell<Option<Arc<Worker>>> = const { RefCell::new(None) };
 }
 
 pub(super) fn set_role(pool: PoolId, role: Role) {
     ROLE.with(|current| current.set(Some((pool, role))));
 }
 
-pub(super) fn become_worker(pool: PoolId, index: usize, record: Arc<Record>) {
-    set_role(pool, Role::Worker(index));
-    WORKER.with(|worker| worker.replace(Some(record)));
+pub(super) fn set_worker(worker: Option<Arc<Worker>>) {
+    WORKER.with(|current| current.replace(worker));
 }
 
 pub(crate) fn role_in(pool: PoolId) -> Option<Role> {
@@ -61,15 +60,22 @@ pub(crate) fn is_worker() -> bool {
     matches!(ROLE.with(Cell::get), Some((_, Role::Worker(_))))
 }
 
+/// Gives `read` the worker that this thread is, if any.
+#[inline]
+pub(crate) fn with_worker<T>(read: impl FnOnce(Option<&Worker>) -> T) -> T {
+    // Only a worker touches `WORKER`, because a thread's first use of it allocates. It is gone if a
+    // job has called `exit`, and so is running the thread's destructors.
+    let is_there = is_worker() && WORKER.try_with(|_| ()).is_ok();
+    if is_there { WORKER.with(|worker| read(worker.borrow().as_deref())) } else { read(None) }
+}
+
 /// Runs `wait`, in which this thread waits for `id`. If it is a worker, `join_all` can see that.
 #[inline]
 pub(crate) fn while_waiting_for<T>(id: usize, wait: impl FnOnce() -> T) -> T {
-    // Only a worker touches `WORKER`, because a thread's first use of it allocates.
-    let record = is_worker().then(|| WORKER.try_with(|worker| worker.borrow().clone()).ok());
-    match record.flatten().flatten() {
-        Some(record) => record.while_waiting_for(id, wait),
+    with_worker(|worker| match worker {
+        Some(worker) => worker.record.while_waiting_for(id, wait),
         None => wait(),
-    }
+    })
 }
 
 /// Waits for the jobs that `latch` counts: polls briefly, then sleeps. Returns false if the deadline

@@ -1,6 +1,6 @@
 //! The keeper: one thread per pool that does what no caller should have to.
 //!
-//! It creates every worker, keeps the pool at its minimum, retires idle workers, joins those that
+//! It creates every worker, keeps the minimum and the spares, retires idle workers, joins those that
 //! have exited, and looks after the line. Each duty works from the pool's present state and returns
 //! when it is next due, so one event and one timer drive them all.
 //!
@@ -51,7 +51,10 @@ pub(crate) fn launch(shared: &Arc<Shared>) -> Result<(), BuildError> {
 /// In the child of a `fork`, the first call that needs the keeper starts it. There is nobody to
 /// tell of a setting that is now denied.
 pub(crate) fn start_in_child(shared: &Arc<Shared>) -> io::Result<()> {
-    if shared.threads.has_keeper() { Ok(()) } else { start(shared, |_, _| ()) }
+    if shared.threads.has_keeper() {
+        return Ok(());
+    }
+    start(shared, |_, _| ()).inspect_err(|_| lifecycle::note_failed_spawn(shared))
 }
 
 fn start(
@@ -75,10 +78,9 @@ fn apply_settings(shared: &Shared) -> Result<(), BuildError> {
         os::reset_floating_point();
     }
     let affinity = config.affinity.as_deref().map_or(Ok(()), os::set_affinity);
-    // Workers with CPUs of their own need not leave one for the caller.
     let has_own_cpus =
         config.affinity.is_some() && !ThreadSettings::current().has_same_cpus_as(base);
-    shared.spin.set_cpus(sys::cpu_count() + usize::from(has_own_cpus));
+    shared.spin.set_cpus(sys::cpu_count(), has_own_cpus);
     let priority = config.scheduling.map_or(Ok(()), |scheduling| {
         let raised = Level::current().and_then(|own| own.change_to(own.max(own.with(scheduling))));
         raised.map_err(match scheduling {
@@ -118,10 +120,16 @@ impl<'a> Keeper<'a> {
             let is_closed = shared.gate.is_closed();
             growth::answer(shared);
             let mut due = shared.line.keep(shared).min(self.join_exited(is_closed));
-            if !is_closed {
+            if is_closed {
+                let is_done = shared.is_dropped.load(Relaxed) || !shared.threads.has_workers();
+                if shutdown::wake_if_done(shared) && due != Time::NEVER {
+                    due = due.min(Time::after(self.join_backoff.next_brief()));
+                }
+                if is_done {
+                    return shared.line.serve_blocking(shared);
+                }
+            } else {
                 due = due.min(self.refill()).min(self.retire());
-            } else if shared.is_dropped.load(Relaxed) || !shared.threads.has_workers() {
-                return shared.line.serve_blocking(shared);
             }
             shared.keeper.wait(seen, due);
         }
@@ -151,7 +159,8 @@ impl<'a> Keeper<'a> {
             lifecycle::retire_expired(shared);
             self.last_pass = Time::NEVER;
         }
-        let has_surplus = shared.workers.get() > lifecycle::floor(shared);
+        // Nobody tells the keeper when a job ends, so this is the floor of an idle pool.
+        let has_surplus = shared.workers.get() > lifecycle::floor_at(shared, 0);
         self.last_pass = if has_surplus { self.last_pass.min(Time::now()) } else { Time::NEVER };
         self.last_pass + period
     }

@@ -27,12 +27,13 @@ pub(crate) struct WorkerCount {
     starting: Latch,
     pub(crate) started: AtomicU64,
     pub(crate) retired: AtomicU64,
+    pub(crate) spawn_failed: AtomicU64,
 }
 
 impl WorkerCount {
     pub(super) fn new() -> Self {
-        let (count, started, retired) = Default::default();
-        Self { count, starting: Latch::new(0), started, retired }
+        let (count, started, retired, spawn_failed) = Default::default();
+        Self { count, starting: Latch::new(0), started, retired, spawn_failed }
     }
 
     pub(crate) fn get(&self) -> usize {
@@ -87,9 +88,14 @@ pub(crate) fn grow_to(shared: &Arc<Shared>, target: usize) -> io::Result<()> {
             Some(idle.map(|idle| add(shared, at, idle)))
         });
         let Some(added) = added else { break };
-        added?;
+        added.inspect_err(|_| note_failed_spawn(shared))?;
     }
     Ok(())
+}
+
+/// Closing stops a creation too, and is not the system's doing.
+pub(super) fn note_failed_spawn(shared: &Shared) {
+    shared.workers.spawn_failed.fetch_add((!shared.gate.is_closed()).into(), Relaxed);
 }
 
 /// Returns how many threads can start: all that are wanted, or else one.
@@ -109,6 +115,7 @@ fn create_thread(
     stack_size: usize,
 ) -> io::Result<()> {
     let (worker, name) = Worker::new(shared, at.index());
+    at.details().os_thread_id.store(0, Relaxed);
     let latches = [&shared.workers.starting, &shared.in_start_hook];
     latches.into_iter().for_each(Latch::count_up);
     let created = shared.threads.spawn_worker(shared, at, name, stack_size, move || {
@@ -122,9 +129,25 @@ fn create_thread(
     created
 }
 
-/// How many workers the pool keeps, however long they are idle.
+/// How many workers the pool keeps, however long they are idle, with `used` of them in use.
+pub(super) fn floor_at(shared: &Shared, used: usize) -> usize {
+    let with_spares = match shared.config.spare_workers {
+        0 => 0,
+        spares => used.saturating_add(spares).min(shared.gate.capacity()),
+    };
+    shared.min.load(Relaxed).max(with_spares)
+}
+
 pub(super) fn floor(shared: &Shared) -> usize {
-    shared.min.load(Relaxed)
+    floor_at(shared, shared.gate.occupancy().used)
+}
+
+/// Follows a claim: wakes the keeper if that has left too few spare workers.
+#[inline]
+pub(crate) fn replace_spares(shared: &Shared) {
+    if shared.config.spare_workers > 0 && shared.workers.get() < floor(shared) {
+        shared.keeper.notify();
+    }
 }
 
 /// Retires the workers that have been idle for the idle time, highest first, and returns how many.
@@ -132,7 +155,8 @@ pub(super) fn floor(shared: &Shared) -> usize {
 pub(crate) fn retire_expired(shared: &Shared) -> usize {
     let (now, idle_time) = (Time::now(), shared.limits().idle_time);
     // A worker that was created for an admitted caller stays for it.
-    let floor = floor(shared).max(shared.gate.occupancy().used);
+    let used = shared.gate.occupancy().used;
+    let floor = floor_at(shared, used).max(used);
     let has_expired = |at: &SlotRef<'_>| {
         at.slot().load_acquire().is_idle() && now - at.slot().idle_since(now) >= idle_time
     };

@@ -2,7 +2,8 @@
 //!
 //! A call passes the gate and claims an idle worker (`acquire`). If the gate is full it may wait in
 //! line (`line`), and if no worker is idle it asks the keeper for one (`growth`, `keeper`). A worker
-//! runs what is posted to its slot (`worker`). `lifecycle` is the one home of a worker's creation,
+//! runs what is posted to its slot (`worker`), and polls or sleeps in between (`idle`).
+//! `lifecycle` is the one home of a worker's creation,
 //! count and retirement, and `threads` holds its handle until it is joined. `join_all` and
 //! `shutdown` wait for the rest.
 
@@ -10,6 +11,7 @@ pub(crate) mod acquire;
 pub(crate) mod config;
 pub(crate) mod current;
 pub(crate) mod growth;
+mod idle;
 pub(crate) mod join_all;
 pub(crate) mod keeper;
 pub(crate) mod lifecycle;

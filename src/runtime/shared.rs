@@ -10,11 +10,12 @@ use super::growth::Requests;
 use super::lifecycle::WorkerCount;
 use super::line::Line;
 use super::threads::Threads;
+use crate::error::Refusal;
 use crate::slot::BecameIdle;
 use crate::sync::panics::Panics;
-use crate::sync::{Event, Latch, PerProcess, ProcessLink, spin};
+use crate::sync::{Event, Latch, PerProcess, ProcessLink, StripedCounter, Time, spin};
 use crate::sys::os::ThreadSettings;
-use crate::sys::{AtomicBool, AtomicUsize, Mutex};
+use crate::sys::{self, AtomicBool, AtomicU64, AtomicUsize, Mutex};
 use crate::table::{Gate, SlotRef, Table};
 
 /// A panic that prints a backtrace overflows 32 KiB.
@@ -37,10 +38,14 @@ pub(crate) struct Shared {
     /// Workers whose start hook has yet to return. `build` waits for these.
     pub(crate) in_start_hook: Latch,
     pub(crate) panics: Panics,
+    pub(crate) refused: StripedCounter,
+    /// Refusals in the child of a `fork` before this had a successor, which takes them over.
+    pub(crate) refused_in_child: AtomicU64,
     /// Held to change the minimum or the capacity.
-    pub(crate) resizing: Mutex<()>,
+    resizing: Mutex<()>,
     pub(crate) min: AtomicUsize,
-    pub(crate) idle_time: Duration,
+    /// In nanoseconds. The highest value is for ever.
+    idle_time: AtomicU64,
     stack_size: AtomicUsize,
     pub(crate) config: Config,
     /// What the keeper starts from, before it applies the pool's own priority and CPU set.
@@ -66,9 +71,11 @@ impl Shared {
             job_finished: Event::default(),
             in_start_hook: Latch::new(0),
             panics: Panics::new(config.panic_handler.clone()),
+            refused: StripedCounter::new(sys::cpu_count()),
+            refused_in_child: AtomicU64::new(0),
             resizing: Mutex::default(),
             min: AtomicUsize::new(limits.min),
-            idle_time: limits.idle_time,
+            idle_time: AtomicU64::new((Time::LONG_AGO + limits.idle_time).0),
             stack_size: AtomicUsize::new(limits.stack_size),
             config,
             base_settings,
@@ -82,9 +89,47 @@ impl Shared {
         Limits {
             min: self.min.load(Relaxed),
             max: self.gate.capacity(),
-            idle_time: self.idle_time,
+            idle_time: match self.idle_time.load(Relaxed) {
+                u64::MAX => Duration::MAX,
+                nanos => Duration::from_nanos(nanos),
+            },
             stack_size: self.stack_size.load(Relaxed).max(MIN_STACK_SIZE),
         }
+    }
+
+    pub(crate) fn set_idle_time(&self, idle_time: Duration) {
+        self.idle_time.store((Time::LONG_AGO + idle_time).0, Relaxed);
+        self.keeper.notify();
+    }
+
+    /// Sets the minimum and the capacity to what `change` makes of them, and returns the capacity.
+    pub(crate) fn resize<E>(
+        &self,
+        change: impl FnOnce(usize, usize) -> Result<(usize, usize), E>,
+    ) -> Result<usize, E> {
+        let resizing = self.resizing.lock();
+        let old_min = self.min.load(Relaxed);
+        let (min, max) = change(old_min, self.gate.capacity())?;
+        self.table.extend_to(max);
+        // In this order, the minimum is never above the capacity.
+        self.min.store(min.min(old_min), Relaxed);
+        self.gate.set_capacity(max);
+        self.min.store(min, Relaxed);
+        drop(resizing);
+        if min != old_min || self.config.spare_workers > 0 {
+            self.keeper.notify();
+        }
+        self.line.serve(self);
+        Ok(max)
+    }
+
+    /// Counts a refusal that is on its way to the user.
+    #[inline]
+    pub(crate) fn count(&self, refusal: Refusal) -> Refusal {
+        if matches!(refusal, Refusal::Full | Refusal::NoIdleWorker) {
+            self.refused.add(1);
+        }
+        refusal
     }
 
     pub(crate) fn set_stack_size(&self, bytes: usize) {
@@ -115,6 +160,7 @@ impl PerProcess for Arc<Shared> {
 
     fn successor(&self) -> Self {
         let successor = self.with_same_settings();
+        successor.refused.add(self.refused_in_child.load(Relaxed));
         if self.gate.is_closed() {
             successor.gate.close();
         }

@@ -1,10 +1,12 @@
 //! Ending a pool.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+use std::{future, mem};
 
 use super::{Shared, current, growth};
 use crate::error::StillRunning;
-use crate::sync::Time;
+use crate::sync::{Latch, Time};
 
 /// Every call does all of the work, so none can return before the pool is closed throughout.
 pub(crate) fn close(shared: &Shared) {
@@ -43,6 +45,45 @@ pub(crate) fn shutdown(shared: &Shared, deadline: Time) -> Result<(), StillRunni
     let threads = workers.iter().filter(|worker| !worker.thread.try_join()).count();
     // With no worker left, it is the keeper that is late.
     Err(StillRunning { jobs: jobs(), threads: threads.max(1) })
+}
+
+/// As `shutdown`, but leaves the joining to the keeper, which is there for as long as any worker.
+pub(crate) async fn shutdown_async(shared: &Shared) {
+    close(shared);
+    if current::role_in(shared.id).is_some() {
+        return;
+    }
+    let other_pools = shared.threads.other_pools.lock().clone();
+    for shared in other_pools.iter().map(|other| &**other).chain([shared]) {
+        let done = Arc::new(Latch::new(1));
+        {
+            let mut waiting = shared.threads.async_shutdowns.lock();
+            waiting.retain(|other| other.strong_count() > 0);
+            waiting.push(Arc::downgrade(&done));
+        }
+        // After the listing: either this sees the last worker gone, or the keeper sees the latch.
+        if !are_workers_joined(shared) {
+            shared.keeper.notify();
+            future::poll_fn(|context| done.poll(context.waker().clone())).await;
+        }
+    }
+}
+
+fn are_workers_joined(shared: &Shared) -> bool {
+    shared.threads.workers().iter().all(|worker| worker.is_held_by_permit(shared))
+}
+
+/// For the keeper of a closed pool. Returns whether any async shutdown is left waiting.
+pub(super) fn wake_if_done(shared: &Shared) -> bool {
+    let waiting = &shared.threads.async_shutdowns;
+    if !are_workers_joined(shared) {
+        return waiting.lock().iter().any(|done| done.strong_count() > 0);
+    }
+    let waiting = mem::take(&mut *waiting.lock());
+    for done in waiting.iter().filter_map(Weak::upgrade) {
+        shared.panics.contain(move || done.count_down_and_wake());
+    }
+    false
 }
 
 /// For the pool's owner, as it goes.

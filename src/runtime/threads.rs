@@ -8,11 +8,11 @@
 //! closes the gate first, finds every thread there will ever be.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
 use super::Shared;
-use crate::sync::{Time, panics};
+use crate::sync::{Latch, Time, panics};
 use crate::sys::{self, AtomicBool, Mutex, ThreadHandle};
 use crate::table::SlotRef;
 
@@ -73,6 +73,8 @@ pub(crate) struct Threads {
     workers: Mutex<Vec<Arc<WorkerThread>>>,
     pub(super) keeper: Joinable,
     has_keeper: AtomicBool,
+    /// One for each async shutdown, to count down once no worker is left to wait for.
+    pub(super) async_shutdowns: Mutex<Vec<Weak<Latch>>>,
     /// Pools made for permits from before a `fork`, after this one had closed.
     pub(super) other_pools: Mutex<Vec<Arc<Shared>>>,
 }

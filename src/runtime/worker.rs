@@ -12,38 +12,46 @@
 //! SOUNDNESS: a scope relies on its latch being counted down once for each job, after step 1.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::config::Hook;
+use super::current::{self, Role};
+use super::idle::Idle;
 use super::names::{self, ThreadName};
-use super::{Shared, current, lifecycle, priority};
+use super::{Shared, lifecycle, priority};
 use crate::slot::{JobRan, Order, Signal, Snapshot, WorkerToken};
 use crate::sync::blocked::Record;
-use crate::sync::spin::{self, Backoff};
 use crate::sync::{PerProcess, Time};
-use crate::sys::os::{Level, ThreadSettings};
+use crate::sys::os::{self, Level, ThreadSettings};
 use crate::table::SlotRef;
 
-pub(super) struct Worker {
-    pub(super) shared: Arc<Shared>,
+pub(crate) struct Worker {
+    pub(crate) shared: Arc<Shared>,
     index: usize,
     /// As the system shows it.
     name: String,
     settings: Option<ThreadSettings>,
-    record: Arc<Record>,
+    pub(super) record: Arc<Record>,
 }
 
 impl Worker {
     /// For the keeper. Also returns the thread's full name.
-    pub(super) fn new(shared: &Arc<Shared>, index: usize) -> (Self, String) {
+    pub(super) fn new(shared: &Arc<Shared>, index: usize) -> (Arc<Self>, String) {
         let ThreadName { full, short: name } = ThreadName::new(&shared.config.name, index);
         let settings = ThreadSettings::not_inherited();
         let record = Record::new(shared.id.as_group(), index);
-        (Self { shared: Arc::clone(shared), index, name, settings, record }, full)
+        (Arc::new(Self { shared: Arc::clone(shared), index, name, settings, record }), full)
     }
 
-    pub(super) fn run(self, token: WorkerToken) {
+    pub(crate) fn at(&self) -> SlotRef<'_> {
+        self.shared.table.at(self.index)
+    }
+
+    pub(super) fn run(self: Arc<Self>, token: WorkerToken) {
         let (shared, config) = (&*self.shared, &self.shared.config);
-        current::become_worker(shared.id, self.index, Arc::clone(&self.record));
+        current::set_role(shared.id, Role::Worker(self.index));
+        current::set_worker(Some(Arc::clone(&self)));
+        self.at().details().os_thread_id.store(os::thread_id(), Relaxed);
         names::show(&self.name);
         self.settings.iter().for_each(ThreadSettings::adopt);
         if let Some(scheduling) = config.scheduling {
@@ -52,7 +60,8 @@ impl Worker {
         }
         self.run_hook(config.on_thread_start.as_ref());
         shared.in_start_hook.count_down_and_wake();
-        self.work(shared.table.at(self.index), token);
+        self.work(self.at(), token);
+        current::set_worker(None);
         self.run_hook(config.on_thread_stop.as_ref());
     }
 
@@ -64,25 +73,26 @@ impl Worker {
 
     fn work(&self, at: SlotRef<'_>, mut token: WorkerToken) {
         let (shared, slot) = (&self.shared, at.slot());
-        let mut backoff = Backoff::WARY;
+        let mut idle = Idle::new(shared, at);
         // A job may fork, and this thread then comes back in a child where its slot is unused.
         while !shared.is_from_parent() {
-            let (order, word) = self.next_order(at, &mut backoff);
-            if word.is_parked() && matches!(order, Order::RunJob | Order::RunCall) {
-                spin::note_awake();
-            }
+            let (word, now) = idle.wait();
+            let Some(order) = word.order() else { continue };
+            // Here, because the caller may have spent its one system call on waking this worker.
+            lifecycle::replace_spares(shared);
             match order {
                 Order::RunJob => {
-                    let (ran, signal) = self.run_job(at, token, word);
+                    word.note_awake();
+                    let (ran, signal) = self.run_job(at, token, word, now);
                     if priority::reset().is_err() && !shared.is_from_parent() {
                         lifecycle::discard(shared, at, ran);
                         return self.announce_end(at, signal, shared.gate.release(), true);
                     }
-                    let idle;
-                    (token, idle) = slot.finish_job(ran);
-                    self.announce_end(at, signal, shared.release_slot(at, idle), false);
+                    let became_idle;
+                    (token, became_idle) = slot.finish_job(ran);
+                    self.announce_end(at, signal, shared.release_slot(at, became_idle), false);
                 }
-                Order::RunCall => slot.run_call(&mut token, &shared.panics),
+                Order::RunCall => slot.run_call(&mut token, &shared.panics, now),
                 Order::Retire => lifecycle::retire_at_closing(shared, at),
                 Order::Leave => match lifecycle::leave(shared, at, token) {
                     Ok(()) => return,
@@ -92,34 +102,25 @@ impl Worker {
         }
     }
 
-    #[inline]
-    fn next_order(&self, at: SlotRef<'_>, backoff: &mut Backoff) -> (Order, Snapshot) {
-        let (shared, slot) = (&*self.shared, at.slot());
-        let has_order = || slot.load_relaxed().order().is_some();
-        shared.spin.spin_as_worker(self.index, backoff, || shared.gate.has_waiters(), has_order);
-        loop {
-            let word = slot.load_relaxed();
-            if let Some(order) = word.order() {
-                return (order, word);
-            }
-            slot.idle_since(Time::now());
-            slot.park();
-        }
-    }
-
     /// Step 1.
     #[inline]
-    fn run_job(&self, at: SlotRef<'_>, token: WorkerToken, word: Snapshot) -> (JobRan, Signal) {
+    fn run_job(
+        &self,
+        at: SlotRef<'_>,
+        token: WorkerToken,
+        word: Snapshot,
+        now: Time,
+    ) -> (JobRan, Signal) {
         let (panics, slot) = (&self.shared.panics, at.slot());
         if word.is_named() {
             // The name was set before the posting, so that is what has to be seen first.
             slot.load_acquire();
-            panics.contain(|| slot.job_name.read(names::show).unwrap_or_default());
+            panics.contain(|| at.details().job_name.read(names::show).unwrap_or_default());
         }
-        let (ran, signal) = slot.run_job(token, panics);
+        let (ran, signal) = slot.run_job(token, panics, now);
         if word.is_named() {
             names::show(&self.name);
-            panics.contain(|| slot.job_name.set(None));
+            panics.contain(|| at.details().job_name.set(None));
         }
         slot.counters.note_run(!word.resets_priority());
         (ran, signal)

@@ -89,6 +89,11 @@ impl JobCounters {
         (open > 0).then(|| JobSeq(finished + u64::from(open)))
     }
 
+    /// The number of the job that is running, or else of the next one.
+    pub(crate) fn current_job(&self) -> u64 {
+        self.ran.load(Relaxed) + 1
+    }
+
     pub(crate) fn has_run(&self, job: JobSeq) -> bool {
         self.ran.load(Relaxed) >= job.0
     }

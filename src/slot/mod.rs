@@ -15,17 +15,20 @@ mod state;
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 pub(crate) use counters::{JobCounters, JobSeq};
 use job::JobCell;
 pub use job::MAX_INLINE_JOB;
 pub(crate) use job::{Run, Signal, Task, run_detached};
 use state::State;
-pub(crate) use state::{BecameIdle, Holding, Intent, Order, Posting, Reserve, Snapshot, Start};
+pub(crate) use state::{
+    BecameIdle, Help, Holding, Intent, Order, Posting, Reserve, Snapshot, Start,
+};
 
 use crate::sync::panics::Panics;
 use crate::sync::{AtomicTime, Time, spin};
-use crate::sys::{AtomicU32, Label, UnsafeCell};
+use crate::sys::{self, AtomicU32, UnsafeCell};
 
 /// A hand-off touches only the first 64 bytes: `state`, `posted`, and the cell up to the end of an
 /// inline job.
@@ -38,7 +41,10 @@ pub(crate) struct Slot {
     pub(crate) counters: JobCounters,
     /// When the worker was first seen idle, or `NEVER` if it has not been since its last use.
     idle_since: AtomicTime,
-    pub(crate) job_name: Label,
+    /// When the job began, or when it was posted to a sleeping worker. `NEVER` between jobs.
+    started_at: AtomicTime,
+    /// The CPU of the caller that last woke the worker, or `u32::MAX`.
+    waker_cpu: AtomicU32,
 }
 
 // SAFETY: rules 1 to 3 give the cell to one thread at a time, and every task in it is `Send`.
@@ -70,6 +76,12 @@ pub(crate) struct WorkerToken(Right);
 #[must_use]
 pub(crate) struct JobRan(WorkerToken);
 
+/// When and where a caller woke a worker.
+pub(crate) struct Wake {
+    pub(crate) time: Time,
+    pub(crate) cpu: Option<u32>,
+}
+
 impl Slot {
     pub(crate) fn new() -> Self {
         Self {
@@ -78,7 +90,8 @@ impl Slot {
             cell: UnsafeCell::new(JobCell::new()),
             counters: JobCounters::new(),
             idle_since: AtomicTime::new(Time::NEVER),
-            job_name: Label::default(),
+            started_at: AtomicTime::new(Time::NEVER),
+            waker_cpu: AtomicU32::new(u32::MAX),
         }
     }
 
@@ -120,6 +133,15 @@ impl Slot {
         self.state.close();
     }
 
+    pub(crate) fn nudge(&self) {
+        self.state.nudge();
+    }
+
+    /// For a slot that was seen running. Zero if the worker has yet to begin.
+    pub(crate) fn running_for(&self) -> Duration {
+        Time::now() - self.started_at.get()
+    }
+
     /// Since when the worker has been idle. If nobody has noted that yet, the answer is `now`.
     pub(crate) fn idle_since(&self, now: Time) -> Time {
         match self.idle_since.get() {
@@ -139,20 +161,37 @@ impl Slot {
         Ok(Claim { right: self.grant(), index, intent: PhantomData })
     }
 
+    /// Returns the job's number in the slot's wrapping count.
     #[inline]
     pub(crate) fn post<I: Intent, J: Send>(
         &self,
         claim: Claim<I>,
         posting: Posting,
         task: Task<J, impl Run<J>>,
-    ) {
+    ) -> u32 {
         self.check(&claim.right);
-        self.posted.store(self.posted().wrapping_add(1), Relaxed);
+        let posted = self.posted().wrapping_add(1);
+        self.posted.store(posted, Relaxed);
         // SAFETY: rule 1. The claim is this slot's, and is spent here.
         self.cell.with_mut(|cell| unsafe { (*cell).put(task) });
-        if self.state.post::<I>(posting) {
-            spin::note_wake();
+        self.wake_if_parked(self.state.post::<I>(posting));
+        posted
+    }
+
+    #[inline]
+    fn wake_if_parked(&self, old: Snapshot) {
+        if old.is_parked() {
+            self.wake(old);
         }
+    }
+
+    /// The worker's own clock would include the time that it takes to wake.
+    #[cold]
+    fn wake(&self, old: Snapshot) {
+        self.waker_cpu.store(sys::os::current_cpu().unwrap_or(u32::MAX), Relaxed);
+        self.started_at.set(Time::now());
+        spin::note_wake();
+        self.state.wake_if_parked(old);
     }
 
     #[inline]
@@ -185,16 +224,27 @@ impl Slot {
 
     // For the worker.
 
-    pub(crate) fn park(&self) {
-        self.state.park();
+    /// Sleeps until `until`, unless there is an order. Returns the wake-up, if a posting gave one.
+    pub(crate) fn park(&self, until: Time) -> Option<Wake> {
+        self.state.park(until);
+        let time = Some(self.started_at.get()).filter(|&time| time != Time::NEVER)?;
+        self.started_at.set(Time::NEVER);
+        Some(Wake { time, cpu: Some(self.waker_cpu.load(Relaxed)).filter(|&cpu| cpu != u32::MAX) })
     }
 
     #[inline]
-    pub(crate) fn run_job(&self, token: WorkerToken, panics: &Panics) -> (JobRan, Signal) {
+    pub(crate) fn run_job(
+        &self,
+        token: WorkerToken,
+        panics: &Panics,
+        now: Time,
+    ) -> (JobRan, Signal) {
         self.check(&token.0);
+        self.started_at.set(now);
         assert!(matches!(self.state.load_acquire().order(), Some(Order::RunJob)));
         // SAFETY: rule 2, checked above. By rule 3 nobody can claim the slot until we allow it.
         let signal = self.cell.with_mut(|cell| unsafe { (*cell).run(panics) });
+        self.started_at.set(Time::NEVER);
         (JobRan(token), signal)
     }
 

@@ -6,7 +6,7 @@
 
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
 
-use crate::sync::Time;
+use crate::sync::{Time, spin};
 use crate::sys::{self, AtomicU32};
 
 const PHASE: u32 = 0b111;
@@ -20,6 +20,8 @@ const IDLE: u32 = 2;
 const STARTING: u32 = 3;
 /// Claimed by a permit.
 const RESERVED: u32 = 4;
+/// Claimed by `for_each`.
+const HELPING: u32 = 5;
 /// A job is posted, and the worker has not finished it.
 const RUNNING: u32 = 6;
 /// The worker has been told to leave. Until it has, the keeper may take it back.
@@ -42,6 +44,8 @@ const CALL_BEGUN: u32 = 1 << 9;
 /// The claimer may be asleep on the futex until the call ends.
 const CLAIMER_PARKED: u32 = 1 << 10;
 const CALL: u32 = CALL_POSTED | CALL_BEGUN | CLAIMER_PARKED;
+/// The worker is to think again before it sleeps, as the pool is being kept warm.
+const NUDGED: u32 = 1 << 11;
 
 /// What a claim is for.
 pub(crate) trait Intent {
@@ -55,6 +59,8 @@ pub(crate) trait Holding: Intent {}
 pub(crate) enum Start {}
 /// To back a permit. Shutdown does not wait for that.
 pub(crate) enum Reserve {}
+/// To take part in a `for_each`. Shutdown waits for that.
+pub(crate) enum Help {}
 
 impl Intent for Start {
     const PHASE: u32 = STARTING;
@@ -64,7 +70,12 @@ impl Intent for Reserve {
     const PHASE: u32 = RESERVED;
 }
 
+impl Intent for Help {
+    const PHASE: u32 = HELPING;
+}
+
 impl Holding for Reserve {}
+impl Holding for Help {}
 
 /// The job that a claim is spent on.
 #[derive(Clone, Copy)]
@@ -150,6 +161,19 @@ impl Snapshot {
         self.has(PARKED)
     }
 
+    /// For the word from which a posted job or call was taken: undoes the poster's `note_wake`.
+    #[inline]
+    pub(crate) fn note_awake(self) {
+        if self.is_parked() {
+            spin::note_awake();
+        }
+    }
+
+    /// A job has been posted, or a call has begun.
+    pub(crate) fn is_running(self) -> bool {
+        self.phase() == RUNNING && !self.resets_priority() || self.has(CALL_BEGUN)
+    }
+
     #[inline]
     pub(crate) fn is_closed(self) -> bool {
         self.has(CLOSED)
@@ -201,7 +225,7 @@ impl State {
     }
 
     #[inline]
-    fn wake_if_parked(&self, old: Snapshot) {
+    pub(super) fn wake_if_parked(&self, old: Snapshot) {
         if old.is_parked() {
             sys::futex_wake_one(&self.0);
         }
@@ -250,24 +274,31 @@ impl State {
         }
     }
 
-    /// Publishes the job cell. Returns whether the worker had to be woken.
+    /// Publishes the job cell. The caller must wake the worker if the old word says so.
     #[inline]
-    fn publish(&self, change: u32) -> bool {
+    #[must_use]
+    fn publish(&self, change: u32) -> Snapshot {
         // Only the claimer changes these bits now, so an addition does it and cannot fail.
         // ORDERING: pairs with the Acquire in the worker's `load_acquire` and `begin_call`.
-        let old = Snapshot(self.0.fetch_add(change, Release));
-        self.wake_if_parked(old);
-        old.is_parked()
+        Snapshot(self.0.fetch_add(change, Release))
     }
 
     #[inline]
-    pub(crate) fn post<I: Intent>(&self, posting: Posting) -> bool {
+    #[must_use]
+    pub(crate) fn post<I: Intent>(&self, posting: Posting) -> Snapshot {
         self.publish(posting as u32 - I::PHASE)
     }
 
     #[inline]
-    pub(crate) fn post_call(&self) -> bool {
+    #[must_use]
+    pub(crate) fn post_call(&self) -> Snapshot {
         self.publish(CALL_POSTED)
+    }
+
+    /// Fails if the worker has begun the call, or is done with it.
+    #[inline]
+    pub(crate) fn take_call_back(&self) -> Option<Snapshot> {
+        self.update(Relaxed, |old| (old.0 & CALL == CALL_POSTED).then_some(old.0 & !CALL)).ok()
     }
 
     /// Sleeps unless the call has ended. May return early. The worker is not asleep on the word
@@ -282,7 +313,7 @@ impl State {
 
     #[inline]
     pub(crate) fn give_back(&self) -> BecameIdle {
-        self.make_idle(PARKED | CLOSED, |_| true).expect("unconditional")
+        self.make_idle(PARKED | NUDGED | CLOSED, |_| true).expect("unconditional")
     }
 
     /// Records that the idle hint was cleared. Fails if the slot is idle by now.
@@ -295,12 +326,16 @@ impl State {
 
     // The worker's transitions.
 
-    /// Sleeps unless there is an order. May return early.
-    pub(crate) fn park(&self) {
-        if let Ok(old) = self.update(Relaxed, |old| old.order().is_none().then_some(old.0 | PARKED))
-        {
-            Time::NEVER.sleep_on(&self.0, old.0 | PARKED);
+    /// Sleeps until `until`, unless there is an order or a nudge. May return early.
+    pub(crate) fn park(&self, until: Time) {
+        let may_sleep = |old: Snapshot| old.order().is_none() && !old.has(NUDGED);
+        if let Ok(old) = self.update(Relaxed, |old| may_sleep(old).then_some(old.0 | PARKED)) {
+            until.sleep_on(&self.0, old.0 | PARKED);
         }
+        // With an order, the flag stays until that is done, to show that the worker was woken.
+        // ORDERING: pairs with `nudge`: the worker sees for how long it is to poll.
+        let _ =
+            self.update(Acquire, |old| old.order().is_none().then_some(old.0 & !(PARKED | NUDGED)));
     }
 
     #[inline]
@@ -310,9 +345,9 @@ impl State {
 
     /// Fails if the claimer has taken the call back.
     #[inline]
-    pub(crate) fn begin_call(&self) -> bool {
+    pub(crate) fn begin_call(&self) -> Option<Snapshot> {
         // ORDERING: pairs with the Release in `publish`.
-        self.update(Acquire, |old| old.has_call().then_some(old.0 | CALL_BEGUN)).is_ok()
+        self.update(Acquire, |old| old.has_call().then_some(old.0 | CALL_BEGUN)).ok()
     }
 
     #[inline]
@@ -338,11 +373,11 @@ impl State {
     }
 
     pub(crate) fn install_worker(&self) -> BecameIdle {
-        self.make_idle(PARKED | CLOSED, |_| true).expect("unconditional")
+        self.make_idle(PARKED | NUDGED | CLOSED, |_| true).expect("unconditional")
     }
 
     pub(crate) fn take_back(&self) -> Option<BecameIdle> {
-        self.make_idle(PARKED | CLOSED, |old| old.is_retiring() && !old.is_closed())
+        self.make_idle(PARKED | NUDGED | CLOSED, |old| old.is_retiring() && !old.is_closed())
     }
 
     // Anyone's transitions.
@@ -350,6 +385,14 @@ impl State {
     pub(crate) fn retire(&self) -> bool {
         let result = self.update(Relaxed, |old| old.is_idle().then(|| old.with_phase(RETIRING)));
         result.inspect(|&old| self.wake_if_parked(old)).is_ok()
+    }
+
+    pub(crate) fn nudge(&self) {
+        // ORDERING: pairs with the Acquire in `park`.
+        let old = Snapshot(self.0.fetch_or(NUDGED, Release));
+        if old.order().is_none() {
+            self.wake_if_parked(old);
+        }
     }
 
     pub(crate) fn close(&self) {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
-use super::Time;
+use super::{AtomicTime, Time};
 use crate::sys;
 use crate::sys::unmodelled::{AtomicIsize, AtomicUsize};
 
@@ -20,26 +20,24 @@ use crate::sys::unmodelled::{AtomicIsize, AtomicUsize};
 /// thread that builds it have only one CPU between them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Spin {
-    /// Poll for up to 50 µs, as long as that keeps catching jobs and leaves a CPU for the caller.
+    /// Poll for up to 50 µs after a job, and around the time when the next is due if jobs come on a
+    /// clock. Both go on only while they catch jobs and leave a CPU for the caller.
     #[default]
     Adaptive,
     /// Sleep at once. Uses the least CPU.
     Never,
-    /// The lowest idle worker polls without a time limit. For programs with a core to spare. While
-    /// that worker runs a job, those that are asleep stay asleep.
+    /// As `Adaptive`, and the lowest idle worker polls without a time limit. For programs with a
+    /// core to spare. While that worker runs a job, those that are asleep stay asleep.
     Always,
 }
 
-const BUDGET: Duration = Duration::from_micros(50);
+pub(crate) const BUDGET: Duration = Duration::from_micros(50);
 /// Polls between two readings of the clock.
 const ROUND: u32 = 32;
 /// At worst one wait in this many is spent on a spin that catches nothing.
 const MAX_REST: u32 = 255;
 /// Polls before a caller gives up on a busy worker: about 2 µs.
 const LINGER: u32 = 96;
-/// Under a real-time policy, a worker that polled without end would starve the others on its CPU.
-const ROUNDS_PER_YIELD: u32 = 1024;
-const NOBODY: usize = usize::MAX;
 
 // CPUs belong to the process, not to a pool, so these two count across all pools.
 
@@ -70,9 +68,13 @@ impl Backoff {
     /// For a new worker, which may share a CPU with the caller that is about to post its job.
     pub(crate) const WARY: Self = Self { rest: 1, penalty: 0 };
 
+    pub(crate) fn sit_out_one(&mut self) {
+        self.rest = self.rest.max(1);
+    }
+
     /// Returns whether `spin` ran and caught something.
     #[inline]
-    fn attempt(&mut self, spin: impl FnOnce() -> bool) -> bool {
+    pub(crate) fn attempt(&mut self, spin: impl FnOnce() -> bool) -> bool {
         if self.rest > 0 {
             self.rest -= 1;
             return false;
@@ -95,13 +97,11 @@ fn poll(times: u32, is_ready: &impl Fn() -> bool) -> bool {
     })
 }
 
-/// Polls in rounds until `is_ready`, and returns true, or until the budget is spent or `must_stop`.
+/// Polls in rounds until `is_ready`, and returns true, or until `must_stop`, which gets the time.
 #[inline]
-fn spin(is_ready: &impl Fn() -> bool, must_stop: impl Fn(Time) -> bool) -> bool {
-    let mut end = None;
+fn spin(is_ready: &impl Fn() -> bool, mut must_stop: impl FnMut(Time) -> bool) -> bool {
     while !poll(ROUND, is_ready) {
-        let now = Time::now();
-        if now >= *end.get_or_insert(now + BUDGET) || must_stop(now) {
+        if must_stop(Time::now()) {
             return false;
         }
     }
@@ -115,23 +115,46 @@ sys::thread_local! {
 /// A pool's [`Spin`] setting, applied to the CPUs that it has.
 pub(crate) struct Policy {
     spin: Spin,
-    spinner: DesignatedSpinner,
-    /// CPUs beside the one that a caller needs.
-    spare_cpus: AtomicIsize,
+    cpus: AtomicUsize,
+    /// CPUs to poll on, beside the one that a caller needs.
+    spare_cpus: AtomicUsize,
+    warm_workers: AtomicUsize,
+    warm_until: AtomicTime,
 }
 
 impl Policy {
     pub(crate) fn new(spin: Spin) -> Self {
-        Self { spin, spinner: DesignatedSpinner::new(), spare_cpus: AtomicIsize::new(0) }
+        let (cpus, spare_cpus, warm_workers) = Default::default();
+        Self { spin, cpus, spare_cpus, warm_workers, warm_until: AtomicTime::new(Time::LONG_AGO) }
     }
 
-    pub(crate) fn set_cpus(&self, cpus: usize) {
-        let spare = if self.spin == Spin::Never { 0 } else { cpus as isize - 1 };
-        self.spare_cpus.store(spare, Relaxed);
+    /// A pool with CPUs of its own need not leave one for the caller.
+    pub(crate) fn set_cpus(&self, cpus: usize, are_its_own: bool) {
+        self.cpus.store(cpus, Relaxed);
+        if self.spin != Spin::Never {
+            self.spare_cpus.store(cpus - usize::from(!are_its_own), Relaxed);
+        }
     }
 
-    fn spare_cpus(&self) -> isize {
+    #[inline]
+    pub(crate) fn cpus(&self) -> usize {
+        self.cpus.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn spare_cpus(&self) -> usize {
         self.spare_cpus.load(Relaxed)
+    }
+
+    pub(crate) fn set_warm(&self, workers: usize, until: Time) {
+        self.warm_workers.store(workers, Relaxed);
+        self.warm_until.set(until);
+    }
+
+    /// How many idle workers are to poll at this time, jobs or no jobs.
+    pub(crate) fn warm_workers(&self, now: Time) -> usize {
+        let asked = if now < self.warm_until.get() { self.warm_workers.load(Relaxed) } else { 0 };
+        asked.max((self.spin == Spin::Always).into()).min(self.spare_cpus())
     }
 
     /// For a caller whose first choice of worker is awake but busy.
@@ -152,62 +175,37 @@ impl Policy {
             || self.spare_cpus() > 0
                 && CALLER_BACKOFF.with(|cell| {
                     let mut backoff = cell.get();
-                    let is_late = |now| now >= deadline;
+                    let mut end = None;
+                    let is_late = |now| now >= *end.get_or_insert(deadline.min(now + BUDGET));
                     let caught = backoff.attempt(|| spin(&is_ready, is_late));
                     cell.set(backoff);
                     caught
                 })
     }
 
-    /// For the worker of slot `index`. Returns when `is_ready`, or when it is time to sleep.
+    /// For an idle worker. Returns whether `is_ready` came true before `until`, and keeps `now` at
+    /// the last reading of the clock. Unless it `insists`, it stops when its CPU is needed.
     #[inline]
     pub(crate) fn spin_as_worker(
         &self,
-        index: usize,
-        backoff: &mut Backoff,
+        now: &mut Time,
+        until: Time,
+        insists: bool,
         has_waiters: impl Fn() -> bool,
         is_ready: impl Fn() -> bool,
-    ) {
-        if self.spare_cpus() == 0
-            || self.spin == Spin::Always && self.spinner.hold(index, &is_ready)
-        {
-            return;
+    ) -> bool {
+        let spare_cpus = self.spare_cpus() as isize;
+        if spare_cpus == 0 {
+            return false;
         }
-        backoff.attempt(|| {
-            let others = SPINNING.fetch_add(1, Relaxed);
-            // A waiting caller is woken by each job's end, and needs a CPU as a woken worker does.
-            let waking = || WAKING.load(Relaxed).max(0) + isize::from(has_waiters());
-            let is_crowded = |_| others + waking() >= self.spare_cpus();
-            let caught = spin(&is_ready, is_crowded);
-            SPINNING.fetch_sub(1, Relaxed);
-            caught
-        });
-    }
-}
-
-/// Which worker stays hot under [`Spin::Always`]: the lowest idle one, as the next job goes there.
-pub(crate) struct DesignatedSpinner(CachePadded<AtomicUsize>);
-
-impl DesignatedSpinner {
-    pub(crate) fn new() -> Self {
-        Self(CachePadded::new(AtomicUsize::new(NOBODY)))
-    }
-
-    /// Polls until `is_ready`, and returns true, or until a lower worker has the seat.
-    #[inline]
-    fn hold(&self, index: usize, is_ready: &impl Fn() -> bool) -> bool {
-        self.0.fetch_min(index, Relaxed);
-        SPINNING.fetch_add(1, Relaxed);
-        let mut rounds =
-            (1..=ROUNDS_PER_YIELD).cycle().take_while(|_| self.0.load(Relaxed) == index);
-        let caught = rounds.any(|round| {
-            if round == ROUNDS_PER_YIELD {
-                sys::yield_now();
-            }
-            poll(ROUND, is_ready)
+        let others = SPINNING.fetch_add(1, Relaxed);
+        // A waiting caller is woken by each job's end, and needs a CPU as a woken worker does.
+        let waking = || WAKING.load(Relaxed).max(0) + isize::from(has_waiters());
+        let caught = spin(&is_ready, |time| {
+            *now = time;
+            time >= until || !insists && others + waking() >= spare_cpus
         });
         SPINNING.fetch_sub(1, Relaxed);
-        let _ = self.0.compare_exchange(index, NOBODY, Relaxed, Relaxed);
         caught
     }
 }

@@ -27,6 +27,19 @@ pub(crate) fn set_name(name: &str) {
     let _ = rustix::thread::set_name(&CString::new(name).unwrap_or_default());
 }
 
+/// As `top` and `gdb` show it.
+pub(crate) fn thread_id() -> u64 {
+    rustix::thread::gettid().as_raw_pid() as u64
+}
+
+/// The CPU that the calling thread is on, where asking takes no system call.
+#[inline]
+pub(crate) fn current_cpu() -> Option<u32> {
+    let is_free = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
+    // SAFETY: takes no pointers.
+    is_free.then(|| unsafe { libc::sched_getcpu() })?.try_into().ok()
+}
+
 /// Pairs with `atomic_wait`'s wake-ups, which are private too.
 pub(super) fn futex_wait_for(word: &AtomicU32, expected: u32, timeout: Duration) {
     let timeout = futex::Timespec::try_from(timeout).expect("at most an hour");

@@ -34,7 +34,7 @@ pub(crate) use thread::{ThreadHandle, cpu_count, spawn};
 pub(crate) mod unmodelled {
     pub(crate) use once_cell::race::OnceBox;
     pub(crate) use std::sync::Mutex;
-    pub(crate) use std::sync::atomic::{AtomicIsize, AtomicUsize};
+    pub(crate) use std::sync::atomic::{AtomicIsize, AtomicU64, AtomicUsize};
 }
 
 /// Nanoseconds on a monotonic clock that every thread shares.

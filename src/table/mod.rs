@@ -16,7 +16,8 @@ pub(crate) use gate::Gate;
 pub use gate::MAX_CAPACITY;
 
 use crate::slot::{BecameIdle, Claim, Intent, Slot};
-use crate::sys::{AtomicU64, AtomicUsize, OnceBox};
+use crate::sync::Event;
+use crate::sys::{AtomicU64, AtomicUsize, Label, OnceBox};
 
 /// In `reach`: the pool is closed, and the reach is final.
 const SEALED: usize = 1 << (usize::BITS - 1);
@@ -28,6 +29,12 @@ pub(crate) struct Details {
     pub(crate) thread_number: AtomicU64,
     /// How the slot's jobs have entered and left `join_all`.
     pub(crate) joins: AtomicU64,
+    pub(crate) job_name: Label,
+    /// The worker's, or 0 until it has started.
+    pub(crate) os_thread_id: AtomicU64,
+    /// The last job that was asked to stop.
+    pub(crate) job_to_stop: AtomicU64,
+    pub(crate) stop_requested: Event,
 }
 
 /// A fixed array of slots. More capacity appends a segment, so slots never move.
@@ -145,6 +152,14 @@ impl Table {
         }
     }
 
+    /// The idle slots below `end` that the hints show, lowest first.
+    pub(crate) fn idle_slots(&self, end: usize) -> impl Iterator<Item = SlotRef<'_>> {
+        let hinted = iter::successors(self.first_hinted(0), |at| self.first_hinted(at.index() + 1));
+        hinted
+            .take_while(move |at| at.index() < end)
+            .filter(|at| at.slot().load_relaxed().is_idle())
+    }
+
     /// Claims the lowest idle slot that the hints show.
     pub(crate) fn claim_hinted<I: Intent>(&self) -> Option<Claim<I>> {
         let mut start = 0;
@@ -201,6 +216,9 @@ impl Table {
     /// Afterwards no slot can be claimed, and each worker leaves as soon as it is idle.
     pub(crate) fn close(&self) {
         self.reach.fetch_or(SEALED, Relaxed);
-        self.used_slots().for_each(|at| at.slot().close());
+        for at in self.used_slots() {
+            at.slot().close();
+            at.details().stop_requested.notify();
+        }
     }
 }

@@ -18,16 +18,27 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
+use crossbeam_utils::CachePadded;
 use queue::Queue;
 pub(crate) use queue::Ticket;
 
 use super::Shared;
 use crate::error::Refusal;
 use crate::sync::{AtomicTime, Time};
-use crate::sys::{self, AtomicBool, Mutex, MutexGuard};
+use crate::sys::{self, AtomicBool, AtomicU64, AtomicUsize, Mutex, MutexGuard};
 
 sys::thread_local! {
     static IS_IN_WAKER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// A waiter counts from its ticket to its end, lapsed or not.
+#[derive(Default)]
+pub(crate) struct Counts {
+    waiting: AtomicUsize,
+    pub(crate) waited: AtomicU64,
+    pub(crate) gave_up: AtomicU64,
+    /// Microseconds and the rest, each summed. With many waiters, nanoseconds overflow in days.
+    wait_time: [AtomicU64; 2],
 }
 
 pub(crate) struct Line {
@@ -35,22 +46,42 @@ pub(crate) struct Line {
     needs_serving: AtomicBool,
     /// The queue's `next_lapse`, for the keeper to read without the lock.
     next_lapse: AtomicTime,
+    pub(crate) counts: CachePadded<Counts>,
 }
 
 impl Line {
     pub(super) fn new() -> Self {
-        let (queue, needs_serving) = Default::default();
-        Self { queue, needs_serving, next_lapse: AtomicTime::new(Time::NEVER) }
+        let (queue, needs_serving, counts) = Default::default();
+        Self { queue, needs_serving, counts, next_lapse: AtomicTime::new(Time::NEVER) }
     }
 
     // For a waiter.
+
+    /// Fails if `max_waiters` are waiting. `end_wait` must follow.
+    pub(crate) fn begin_wait(&self, max_waiters: usize) -> Option<Ticket> {
+        let (counts, now) = (&self.counts, Time::now());
+        counts
+            .waiting
+            .fetch_update(Relaxed, Relaxed, |count| (count < max_waiters).then(|| count + 1))
+            .ok()?;
+        Some(Ticket(now, counts.waited.fetch_add(1, Relaxed)))
+    }
+
+    pub(crate) fn end_wait(&self, ticket: Ticket, gave_up: bool) {
+        let (counts, nanos) = (&self.counts, (Time::now() - ticket.0).as_nanos() as u64);
+        counts.wait_time[0].fetch_add(nanos / 1000, Relaxed);
+        counts.wait_time[1].fetch_add(nanos % 1000, Relaxed);
+        counts.gave_up.fetch_add(gave_up.into(), Relaxed);
+        // ORDERING: pairs with `waiting`: whoever sees the wait over finds it in the totals.
+        counts.waiting.fetch_sub(1, Release);
+    }
 
     /// Passes the gate if it is this waiter's turn, and otherwise has it in line with `waker`. Gives
     /// `TimedOut` if the lock cannot be had by `deadline`.
     pub(crate) fn poll(
         &self,
         shared: &Shared,
-        ticket: &mut Option<Ticket>,
+        own: Ticket,
         waker: &Waker,
         deadline: Time,
     ) -> Poll<Result<(), Refusal>> {
@@ -58,7 +89,6 @@ impl Line {
         let Some(mut queue) = self.lock_until(deadline) else {
             return Poll::Ready(Err(Refusal::TimedOut));
         };
-        let own = *ticket.get_or_insert_with(|| queue.new_ticket());
         let outcome = loop {
             if queue.take_turn(own) {
                 match shared.gate.admit_waiter() {
@@ -74,9 +104,6 @@ impl Line {
                 break Poll::Pending;
             }
         };
-        if outcome.is_ready() {
-            *ticket = None;
-        }
         self.unlock(shared, queue);
         shared.panics.contain(|| drop(unused));
         shared.panics.contain(|| drop(waker));
@@ -106,6 +133,16 @@ impl Line {
     }
 
     // For anyone.
+
+    pub(crate) fn waiting(&self) -> usize {
+        // ORDERING: pairs with `end_wait`.
+        self.counts.waiting.load(Acquire)
+    }
+
+    pub(crate) fn wait_time(&self) -> Duration {
+        let [micros, nanos] = self.counts.wait_time.each_ref().map(|sum| sum.load(Relaxed));
+        Duration::from_micros(micros) + Duration::from_nanos(nanos)
+    }
 
     /// Follows a release, more capacity, or closing. Never blocks, but runs wakers.
     #[cold]

@@ -17,7 +17,7 @@ const REST_PER_ANSWER: Duration = Duration::from_micros(10);
 
 /// A waiter's rank: when it came, and a number to break ties.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Ticket(pub(crate) Time, u64);
+pub(crate) struct Ticket(pub(super) Time, pub(super) u64);
 
 enum Waiter {
     Asleep(Waker),
@@ -53,7 +53,6 @@ pub(super) struct Queue {
     /// Whether any of `others` may have been woken.
     is_in_roll_call: bool,
     next_roll_call: Time,
-    tickets: u64,
 }
 
 impl Default for Queue {
@@ -65,17 +64,11 @@ impl Default for Queue {
             next_lapse: Time::NEVER,
             is_in_roll_call: false,
             next_roll_call: Time::LONG_AGO,
-            tickets: 0,
         }
     }
 }
 
 impl Queue {
-    pub(super) fn new_ticket(&mut self) -> Ticket {
-        self.tickets += 1;
-        Ticket(Time::now(), self.tickets)
-    }
-
     pub(super) fn len(&self) -> usize {
         self.turns.len() + self.others.len()
     }

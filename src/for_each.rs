@@ -1,0 +1,122 @@
+//! Sharing one block of items between the caller and idle workers.
+//!
+//! Every thread takes items from one cursor until none is left. Before that, it offers the same task
+//! to an idle worker or two, as a call on their slots. So the threads form a tree, and the caller
+//! pays for one wake-up at most. Afterwards each takes back its offers that have not begun, waits
+//! for those that have, and frees their workers.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::panic::resume_unwind;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crossbeam_utils::CachePadded;
+
+use crate::error::LOST_IN_FORK;
+use crate::runtime::acquire::{self, Growth};
+use crate::runtime::{Shared, current};
+use crate::slot::Help;
+use crate::sync::panics::{self, Payload};
+use crate::sync::{OnceSlot, PerProcess, blocked};
+use crate::sys::AtomicUsize;
+
+struct Block<'a> {
+    shared: &'a Arc<Shared>,
+    /// SOUNDNESS: `for_each_mut` relies on no index being given to this twice.
+    run: &'a (dyn Fn(Range<usize>) + Sync),
+    count: usize,
+    threads: usize,
+    next: CachePadded<AtomicUsize>,
+    /// How many more workers may be asked.
+    helpers_left: AtomicUsize,
+    first_panic: OnceSlot<Payload>,
+}
+
+#[inline]
+pub(crate) fn for_each(shared: &Arc<Shared>, count: usize, each: impl Fn(usize) + Sync) {
+    let threads = if shared.is_from_parent() { 1 } else { shared.spin.cpus().min(count) };
+    if threads <= 1 {
+        return (0..count).for_each(each);
+    }
+    let block = Block {
+        shared,
+        run: &|items| items.for_each(&each),
+        count,
+        threads,
+        next: CachePadded::new(AtomicUsize::new(0)),
+        helpers_left: AtomicUsize::new(threads - 1),
+        first_panic: OnceSlot::empty(),
+    };
+    block.share(1);
+    if let Some(payload) = block.first_panic.close() {
+        resume_unwind(payload);
+    }
+}
+
+#[inline]
+pub(crate) fn for_each_mut<T: Send>(
+    shared: &Arc<Shared>,
+    items: &mut [T],
+    each: impl Fn(usize, &mut T) + Sync,
+) {
+    struct Items<T>(*mut T);
+    // SAFETY: each item is used by one thread only, so sharing this only sends items.
+    unsafe impl<T: Send> Sync for Items<T> {}
+
+    let (count, items) = (items.len(), &Items(items.as_mut_ptr()));
+    // SAFETY: each index is below `count` and comes once, and the slice is borrowed throughout.
+    for_each(shared, count, move |index| each(index, unsafe { &mut *items.0.add(index) }));
+}
+
+impl Block<'_> {
+    /// Makes up to `offers` offers, and takes items until none is left.
+    fn share(&self, offers: usize) {
+        let is_wanted = offers > 0
+            && self.next.load(Relaxed) < self.count
+            && self.helpers_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
+        let claimed =
+            is_wanted.then(|| acquire::claim::<Help>(self.shared, Growth::Forbidden).ok());
+        let Some((slot, mut claim)) = claimed.flatten() else {
+            return self.record(panics::catch(|| self.take_items()));
+        };
+        let id = ptr::from_ref(&claim).addr();
+        let help = move || blocked::while_awaited_as(id, || self.share(2));
+        let is_whole = slot.call(&mut claim, &self.shared.spin, help, |call| {
+            self.share(offers - 1);
+            call.take_back() || current::while_waiting_for(id, || call.wait())
+        });
+        if is_whole {
+            acquire::give_back(self.shared, claim);
+        } else {
+            self.record(Err(Box::new(LOST_IN_FORK)));
+        }
+    }
+
+    /// A thread starts with one item and doubles its share, so that slow items at the front are
+    /// spread out. Shares shrink again towards the end, so that all threads finish together.
+    fn take_items(&self) {
+        let smallest = (self.count / (128 * self.threads)).max(1);
+        let (mut start, mut most) = (self.next.load(Relaxed), 1usize);
+        while start < self.count {
+            let left = self.count - start;
+            let end = start + (left / (8 * self.threads)).max(smallest).min(most).min(left);
+            start = match self.next.compare_exchange(start, end, Relaxed, Relaxed) {
+                Ok(_) => {
+                    (self.run)(start..end);
+                    most = most.saturating_mul(2);
+                    end
+                }
+                Err(taken) => taken,
+            };
+        }
+    }
+
+    fn record(&self, outcome: Result<(), Payload>) {
+        if let Err(payload) = outcome {
+            self.next.store(self.count, Relaxed);
+            self.first_panic.put(payload).into_iter().for_each(panics::discard);
+        }
+    }
+}

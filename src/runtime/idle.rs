@@ -1,0 +1,121 @@
+//! What a worker does between jobs: it polls its slot's word while a job is likely, and else sleeps.
+//!
+//! There are three reasons to poll: a job has just ended, the pool is being kept warm, or the rhythm
+//! says that a job is due. Each only gives a time to poll until. A sleep ends on a timer, just before
+//! the next job is due. No promise rests on any of this: a job that is posted to a sleeping worker
+//! wakes it.
+
+use std::time::Duration;
+
+use super::Shared;
+use crate::slot::Snapshot;
+use crate::sync::spin::{self, Backoff};
+use crate::sync::{Beat, Time};
+use crate::sys;
+use crate::table::SlotRef;
+
+/// Under a real-time policy, a worker that polled without end would starve the others on its CPU.
+const YIELD_EVERY: Duration = Duration::from_millis(1);
+
+pub(super) struct Idle<'a> {
+    shared: &'a Shared,
+    at: SlotRef<'a>,
+    /// The last reading of the clock.
+    now: Time,
+    after_job: Backoff,
+    beat: Beat,
+}
+
+impl<'a> Idle<'a> {
+    pub(super) fn new(shared: &'a Shared, at: SlotRef<'a>) -> Self {
+        Self { shared, at, now: Time::LONG_AGO, after_job: Backoff::WARY, beat: Beat::default() }
+    }
+
+    /// Returns the word once it holds an order, or has held one that was taken back. Also returns
+    /// about when that was.
+    #[inline]
+    pub(super) fn wait(&mut self) -> (Snapshot, Time) {
+        self.now = Time::now();
+        let (start, mut after_job) = (self.now, self.after_job);
+        let is_caught = after_job.attempt(|| self.poll_until(start + spin::BUDGET, false));
+        self.after_job = after_job;
+        let arrival = if is_caught { self.now } else { self.wait_longer(start) };
+        self.beat.note_arrival(arrival);
+        (self.at.slot().load_relaxed(), self.now)
+    }
+
+    /// Returns whether an order came. Unless it `insists`, it stops when its CPU is needed.
+    #[inline]
+    fn poll_until(&mut self, until: Time, insists: bool) -> bool {
+        let (shared, slot) = (self.shared, self.at.slot());
+        let has_order = || slot.load_relaxed().order().is_some();
+        shared.spin.spin_as_worker(
+            &mut self.now,
+            until,
+            insists,
+            || shared.gate.has_waiters(),
+            has_order,
+        )
+    }
+
+    /// Whether this is one of the `workers` lowest idle workers, which get the next jobs.
+    fn is_among_next(&self, workers: usize) -> bool {
+        self.shared.table.idle_slots(self.at.index()).take(workers).count() < workers
+    }
+
+    /// Returns when the order came.
+    fn wait_longer(&mut self, start: Time) -> Time {
+        let (spin, slot) = (&self.shared.spin, self.at.slot());
+        let mut next_yield = start + YIELD_EVERY;
+        while slot.load_relaxed().order().is_none() {
+            if self.is_among_next(spin.warm_workers(self.now)) {
+                if self.poll_until(self.now + spin::BUDGET, true) {
+                    break;
+                }
+                if self.now >= next_yield {
+                    sys::yield_now();
+                    next_yield = self.now + YIELD_EVERY;
+                }
+                continue;
+            }
+            let window =
+                self.beat.window(self.now).filter(|_| self.is_among_next(spin.spare_cpus()));
+            match window {
+                Some(window) if window.start <= self.now => {
+                    let is_caught = self.poll_until(window.end, false);
+                    let last_reading = std::mem::replace(&mut self.now, Time::now());
+                    self.beat.note_poll(window, is_caught, self.now - last_reading);
+                    if is_caught {
+                        return last_reading;
+                    }
+                }
+                _ => {
+                    if let Some(posted) =
+                        self.sleep(window.map_or(Time::NEVER, |window| window.start), start)
+                    {
+                        return posted;
+                    }
+                }
+            }
+        }
+        self.now
+    }
+
+    /// Returns when a caller woke this worker, if one did.
+    fn sleep(&mut self, until: Time, start: Time) -> Option<Time> {
+        let slot = self.at.slot();
+        slot.idle_since(self.now);
+        let wake = slot.park(until).filter(|wake| wake.time >= start);
+        self.now = Time::now();
+        self.beat.note_sleep(until, self.now, wake.as_ref().map(|wake| wake.time));
+        let wake = wake?;
+        if wake.cpu.is_some() && wake.cpu == sys::os::current_cpu() {
+            // The system had no other CPU for this thread, and polling would keep the caller off it.
+            self.after_job.sit_out_one();
+            self.beat.note_shared_cpu();
+        } else if wake.time < start + spin::BUDGET && self.beat.is_steady() {
+            self.after_job = Backoff::HOPEFUL;
+        }
+        Some(wake.time)
+    }
+}
