@@ -1,5 +1,9 @@
 //! Promise 5, and memory that stays flat. A binary of its own, for the counting allocator.
 
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+#[path = "it/linux/process.rs"]
+mod process;
 #[allow(dead_code, reason = "shared with the main test binary")]
 #[path = "it/support.rs"]
 mod support;
@@ -36,6 +40,11 @@ fn heap_calls(pool: &Pool, calls: impl FnOnce()) -> (usize, usize) {
     (change.allocations + change.reallocations, change.deallocations)
 }
 
+/// The promises hold from a thread's first call on.
+fn heap_calls_of_a_new_thread(pool: &Pool, calls: impl FnOnce() + Send) -> (usize, usize) {
+    thread::scope(|scope| scope.spawn(|| heap_calls(pool, calls)).join().unwrap())
+}
+
 fn job_of<const BYTES: usize>() -> impl FnOnce() + Send + Copy {
     let bytes = [0u8; BYTES];
     move || _ = black_box(bytes)
@@ -57,9 +66,73 @@ fn the_warm_path_neither_allocates_nor_frees() {
                 drop(held);
             }
         };
-        // On a new thread, because the promise holds from a thread's first call on.
-        let counted = thread::scope(|scope| scope.spawn(|| heap_calls(&pool, calls)).join());
-        assert_eq!(counted.unwrap(), (0, 0));
+        assert_eq!(heap_calls_of_a_new_thread(&pool, calls), (0, 0));
+    });
+}
+
+#[test]
+fn warm_and_jobs_on_a_beat_neither_allocate_nor_free() {
+    alone(|| {
+        let pool = pool(2, 2);
+        let calls = || {
+            on_the_beat(MS, 50, |_| drop(pool.try_start(|| ())));
+            for (workers, time) in [(1, MS), (usize::MAX, std::time::Duration::MAX), (0, MS)] {
+                pool.warm(workers, time);
+                thread::sleep(2 * MS);
+            }
+        };
+        assert_eq!(heap_calls_of_a_new_thread(&pool, calls), (0, 0));
+    });
+}
+
+#[test]
+fn for_each_neither_allocates_nor_frees_even_if_the_caller_has_to_sleep() {
+    alone(|| {
+        let (pool, is_shared) = (pool(2, 8), cpus() > 1);
+        let calls = || {
+            if is_shared {
+                side_by_side_unchecked(&pool, || (), || thread::sleep(20 * MS));
+            }
+            let (mut items, large) = ([0u8; 100], [1u8; 1024]);
+            for _ in 0..1000 {
+                pool.for_each_mut(&mut items, move |index, item| *item = large[index]);
+                pool.for_each(3, |_| pool.for_each(3, |_| ()));
+            }
+        };
+        assert_eq!(heap_calls_of_a_new_thread(&pool, calls), (0, 0));
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn in_a_forked_child_calls_that_never_create_a_thread_do_not_allocate() {
+    let calls: [fn(&Pool); 3] = [
+        |pool| assert!(matches!(pool.try_reserve_idle(), Err(Refusal::NoIdleWorker))),
+        |pool| pool.for_each(10, |_| ()),
+        |pool| pool.warm(1, MS),
+    ];
+    process::forking(|| {
+        let pool = pool(2, 2);
+        pool.try_reserve().unwrap().name("old".to_owned()).start(|| ());
+        for call in calls {
+            process::in_child(|| {
+                let region = Region::new(ALLOCATOR);
+                call(&pool);
+                assert_eq!(region.change(), stats_alloc::Stats::default());
+            });
+        }
+    });
+}
+
+#[test]
+fn an_owned_future_is_made_without_allocating() {
+    alone(|| {
+        let pool = pool(1, 1);
+        let calls = || {
+            let _held = pool.try_reserve().unwrap();
+            drop(black_box(pool.reserve_owned()));
+        };
+        assert_eq!(heap_calls_of_a_new_thread(&pool, calls), (0, 0));
     });
 }
 

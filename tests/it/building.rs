@@ -35,6 +35,14 @@ fn a_bad_setting_is_named_with_its_range() {
 }
 
 #[test]
+fn a_real_time_level_out_of_range_fails_the_build_even_with_no_worker() {
+    for level in [0, 100, u8::MAX] {
+        let text = builder(0, 1).real_time(level).build().unwrap_err().to_string();
+        assert_eq!(text, format!("real_time is {level}, and must be from 1 to 99"));
+    }
+}
+
+#[test]
 fn capacity_stays_in_its_range() {
     let pool = pool(2, 3);
     let error = pool.add_capacity(-2).unwrap_err();

@@ -67,12 +67,19 @@ fn waiters_are_served_oldest_first() {
 #[test]
 fn no_new_call_overtakes_an_old_waiter() {
     type Call = fn(&Pool) -> bool;
-    let is_refused: [Call; 5] = [
+    let is_refused: [Call; 6] = [
         |pool| matches!(pool.try_start(|| ()).map_err(Refusal::from), Err(Refusal::Full)),
         |pool| matches!(pool.try_reserve(), Err(Refusal::Full)),
         |pool| matches!(pool.try_reserve_idle(), Err(Refusal::Full)),
         |pool| matches!(pool.reserve_timeout(Duration::ZERO), Err(Refusal::TimedOut)),
         |pool| pool.scope(|scope| scope.try_start(|| ()).is_err()),
+        |pool| {
+            let mut is_alone = [false; 2];
+            pool.for_each_mut(&mut is_alone, |_, is_alone| {
+                *is_alone = pool.workers()[0].state == WorkerState::Idle
+            });
+            is_alone == [true; 2]
+        },
     ];
     for (number, is_refused) in is_refused.into_iter().enumerate() {
         for by_job in [true, false] {
@@ -193,7 +200,7 @@ fn a_thread_is_served_behind_futures_that_nobody_polls() {
     let unpolled = [(); 16].map(|()| Pending::new(&pool, Waker::noop()));
     thread::scope(|scope| {
         let waiter = scope.spawn(|| patiently(|limit| pool.reserve_timeout(limit)).map(drop));
-        thread::sleep(OLD);
+        eventually(|| pool.waiting() == 17);
         drop(held);
         waiter.join().unwrap().unwrap();
     });
@@ -247,7 +254,7 @@ fn wakers_that_drop_their_futures_run_in_constant_stack() {
     // An overflow would take the other tests with it.
     in_own_process(|| {
         for event in events {
-            let (pool, dropped) = (Arc::new(pool(1, 1)), Count::default());
+            let (pool, dropped) = (pool(1, 1), Count::default());
             let held = pool.try_reserve().unwrap();
             for _ in 0..scaled(30_000) {
                 let task = Arc::new(Mutex::new(None));
@@ -256,11 +263,10 @@ fn wakers_that_drop_their_futures_run_in_constant_stack() {
                     let future = doomed.lock().unwrap().take();
                     drop(future);
                 });
-                *task.lock().unwrap() = Some((Pending::shared(&pool, &waker), dropped.on_drop()));
+                *task.lock().unwrap() = Some((Pending::owned(&pool, &waker), dropped.on_drop()));
             }
             event(&pool, held);
             eventually(|| dropped.get() == scaled(30_000));
-            pool.shutdown();
         }
     });
 }

@@ -1,7 +1,9 @@
 //! Futures that a test polls by hand, and wakers that run its code.
 
-use std::pin::Pin;
-use std::sync::Arc;
+use std::pin::{Pin, pin};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 
 use handoff_pool::*;
@@ -16,10 +18,8 @@ impl<'a> Pending<'a> {
         Self::of(pool.reserve_async(), waker)
     }
 
-    /// One that keeps its pool alive.
-    pub fn shared(pool: &Arc<Pool>, waker: &Waker) -> Self {
-        let pool = Arc::clone(pool);
-        Self::of(async move { Ok(pool.reserve_async().await?.into_owned()) }, waker)
+    pub fn owned(pool: &Pool, waker: &Waker) -> Pending<'static> {
+        Pending::of(pool.reserve_owned(), waker)
     }
 
     fn of(
@@ -70,4 +70,41 @@ pub fn hold_keeper(pool: &Pool) -> Gate {
     drop(held);
     eventually(|| gate.arrived.get() == 1);
     gate
+}
+
+/// Polls again only after a wake, so a lost one fails the test.
+#[track_caller]
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    let (mut future, woken) = (pin!(future), Count::default());
+    loop {
+        let wakes = woken.get();
+        match future.as_mut().poll(&mut Context::from_waker(&woken.waker())) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => eventually(|| woken.get() > wakes),
+        }
+    }
+}
+
+/// Runs a task on whichever thread wakes it.
+pub fn poll_on_wake(future: impl Future<Output = ()> + Send + 'static) {
+    struct Task {
+        future: Mutex<Option<Pin<Box<dyn Future<Output = ()> + Send>>>>,
+        /// Whoever raises this from zero polls, until it has answered every wake.
+        wakes: AtomicUsize,
+    }
+    impl Wake for Task {
+        fn wake(self: Arc<Self>) {
+            let mut is_mine = self.wakes.fetch_add(1, SeqCst) == 0;
+            while is_mine {
+                let waker = Arc::clone(&self).into();
+                let mut context = Context::from_waker(&waker);
+                self.future
+                    .lock()
+                    .unwrap()
+                    .take_if(|task| task.as_mut().poll(&mut context).is_ready());
+                is_mine = self.wakes.fetch_sub(1, SeqCst) > 1;
+            }
+        }
+    }
+    Arc::new(Task { future: Mutex::new(Some(Box::pin(future))), wakes: 0.into() }).wake();
 }

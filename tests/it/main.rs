@@ -1,5 +1,7 @@
 //! Tests through the public API. Those that count allocations are in `allocations.rs`.
 
+mod beats;
+mod bounds;
 mod building;
 mod ending;
 mod fairness;
@@ -7,6 +9,8 @@ mod futures;
 mod hostile;
 #[cfg(target_os = "linux")]
 mod linux;
+mod loops;
+mod metrics;
 mod model;
 mod results;
 mod scopes;
@@ -14,8 +18,11 @@ mod shrinking;
 mod skipping;
 #[cfg(target_os = "linux")]
 mod soak;
+mod spares;
 mod starting;
+mod stopping;
 mod support;
 mod timeouts;
+mod tuning;
 mod waiting;
 mod walk_through;

@@ -33,6 +33,20 @@ pub fn scaled(count: usize) -> usize {
     count / env::var("TEST_SLOWDOWN").map_or(1, |factor| factor.parse().unwrap())
 }
 
+/// How many CPUs a pool has by default.
+pub fn cpus() -> usize {
+    thread::available_parallelism().unwrap().get()
+}
+
+/// Calls `action` on a clock, however long each call takes.
+pub fn on_the_beat(period: Duration, beats: usize, mut action: impl FnMut(usize)) {
+    let start = Instant::now();
+    for beat in 0..beats {
+        thread::sleep((period * beat as u32).saturating_sub(start.elapsed()));
+        action(beat);
+    }
+}
+
 pub fn is_emulated() -> bool {
     env::var_os("TEST_RUNNER").is_some()
 }
@@ -63,6 +77,28 @@ pub fn patiently<T>(call: impl FnOnce(Duration) -> T) -> T {
 /// Runs `job` on the pool and returns its result.
 pub fn run<T: Send + 'static>(pool: &Pool, job: impl FnOnce() -> T + Send + 'static) -> T {
     pool.try_reserve().unwrap().spawn(job).join().unwrap()
+}
+
+/// Runs two items of a `for_each` at the same time, on a pool with an idle worker. Does nothing
+/// with one CPU, where the caller gets no help.
+pub fn side_by_side(pool: &Pool, on_caller: impl Fn() + Sync, on_worker: impl Fn() + Sync) {
+    if cpus() > 1 {
+        side_by_side_unchecked(pool, on_caller, on_worker);
+    }
+}
+
+/// As `side_by_side`, but needs two CPUs, and does not allocate.
+pub fn side_by_side_unchecked(
+    pool: &Pool,
+    on_caller: impl Fn() + Sync,
+    on_worker: impl Fn() + Sync,
+) {
+    let (caller, begun) = (handoff_pool::current_slot(), AtomicUsize::new(0));
+    pool.for_each(2, |_| {
+        begun.fetch_add(1, SeqCst);
+        eventually(|| begun.load(SeqCst) == 2);
+        if handoff_pool::current_slot() == caller { on_caller() } else { on_worker() }
+    });
 }
 
 /// Checks that the pool takes exactly as many jobs as its capacity, and runs them all at once.

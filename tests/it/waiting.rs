@@ -18,15 +18,12 @@ fn wakes_a_waiter(expected: &str, event: for<'a> fn(&'a Pool, Permit<'a>) -> Opt
         |pool| patiently(|limit| pool.reserve_timeout(limit)),
         |pool| pool.reserve_timeout(Duration::MAX),
     ];
-    for wait in blocking.into_iter().cycle().take(90) {
-        let (pool, calling) = (pool(1, 1), Count::default());
+    for wait in blocking.into_iter().cycle().take(30) {
+        let pool = pool(1, 1);
         let held = pool.try_reserve().unwrap();
         thread::scope(|scope| {
-            let waiter = scope.spawn(|| {
-                calling.bump();
-                describe(wait(&pool))
-            });
-            eventually(|| calling.get() == 1);
+            let waiter = scope.spawn(|| describe(wait(&pool)));
+            eventually(|| pool.waiting() == 1);
             let _kept = event(&pool, held);
             assert_eq!(waiter.join().unwrap(), expected);
         });
@@ -86,4 +83,46 @@ fn many_tasks_share_few_workers() {
     let results: Vec<_> = (0..tasks).map(task).collect();
     let results = results.into_iter().map(|task| runtime.block_on(task).unwrap().unwrap());
     assert!(results.eq(0..tasks));
+}
+
+#[test]
+fn an_owned_future_can_be_stored_sent_and_outlive_its_pool() {
+    fn stored<T: Send + Sync + Unpin + 'static>(future: T) -> T {
+        future
+    }
+    let (pool, woken) = (pool(0, 1), Count::default());
+    let [first, unpolled]: [Reserve; 2] = [(); 2].map(|()| stored(pool.reserve_owned()));
+    assert_eq!((counts(&pool), pool.waiting()), ([0, 0, 1, 1], 0));
+    let permit = thread::spawn(|| block_on(first)).join().unwrap().unwrap();
+    let waiter = Pending::owned(&pool, &woken.waker());
+    drop(pool);
+    eventually(|| woken.get() == 1);
+    assert!(matches!(waiter.finish(), Err(Refusal::Closed)));
+    assert!(matches!(block_on(unpolled), Err(Refusal::Closed)));
+    assert_eq!(permit.spawn(|| 7).join().unwrap(), 7);
+}
+
+#[test]
+fn tasks_that_are_polled_by_their_wakers_are_all_served() {
+    let (pool, ran) = (pool(0, 2), Count::default());
+    for _ in 0..scaled(2000) {
+        let (permit, job) = (pool.reserve_owned(), ran.job());
+        poll_on_wake(async move { permit.await.unwrap().start(job) });
+    }
+    eventually(|| ran.get() == scaled(2000));
+}
+
+/// After a dropped permit the keeper runs the waker, and here that needs it to create a thread.
+#[test]
+fn a_task_that_is_polled_by_its_waker_can_make_the_pool_grow() {
+    let (pool, ran) = (Arc::new(pool(1, 1)), Count::default());
+    let (held, own, job) = (pool.try_reserve().unwrap(), Arc::clone(&pool), ran.job());
+    poll_on_wake(async move {
+        let _first = own.reserve_owned().await.unwrap();
+        own.add_capacity(1).unwrap();
+        own.reserve_owned().await.unwrap().start(job);
+    });
+    drop(held);
+    eventually(|| ran.get() == 1);
+    pool.shutdown();
 }

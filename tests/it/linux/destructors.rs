@@ -6,6 +6,7 @@ use std::time::Duration;
 use handoff_pool::*;
 
 use super::*;
+use crate::futures::*;
 use crate::support::*;
 
 fn make_every_call(pool: &Pool) {
@@ -23,10 +24,16 @@ fn make_every_call(pool: &Pool) {
     let named = pool.try_reserve().unwrap().name("held");
     assert!(pool.workers().iter().any(|worker| worker.job_name.as_deref() == Some("held")));
     drop(named);
+    pool.for_each(10, |_| pool.warm(1, Duration::ZERO));
+    let stopped = block_on(pool.reserve_owned()).unwrap().spawn(|| wait_for_stop(PATIENCE));
+    stopped.request_stop();
+    assert!(stopped.join().unwrap() && !stop_requested() && !wait_for_stop(MS));
     pool.collect();
     assert_eq!((ran.get(), run(pool, nice)), (2, nice()));
 
     let own = builder(1, 1).build().unwrap();
+    drop([(); 17].map(|()| own.try_reserve()));
+    assert_eq!(own.stats().refused, 16);
     own.try_start(ran.job()).unwrap();
     drop(own);
     assert_eq!(ran.get(), 3);

@@ -132,6 +132,19 @@ fn an_old_handle_gives_its_result_or_an_error() {
 }
 
 #[test]
+fn an_old_handle_cannot_stop_the_childs_job_in_its_slot() {
+    forking(|| {
+        let (pool, gate) = (pool(1, 1), Gate::default());
+        let _opens = gate.open_on_drop();
+        lend(pool.try_reserve().unwrap().spawn(gate.job()), |old| {
+            let new = pool.try_reserve().unwrap().spawn(|| wait_for_stop(20 * MS));
+            old.request_stop();
+            assert!(!new.join().unwrap());
+        });
+    });
+}
+
+#[test]
 fn an_old_future_is_served_in_the_child_and_holds_nothing_back() {
     forking(|| {
         let (pool, gate) = (pool(1, 1), Gate::default());
@@ -140,8 +153,10 @@ fn an_old_future_is_served_in_the_child_and_holds_nothing_back() {
         let waiters = [(); 2].map(|()| Pending::new(&pool, Waker::noop()));
         thread::sleep(3 * MS);
         let waiters = lend(waiters, |[first, second]| {
+            assert_eq!(pool.waiting(), 0);
             assert_eq!(second.finish().unwrap().spawn(|| 7).join().unwrap(), 7);
             drop(first);
+            assert_eq!(pool.waiting(), 0);
             assert_whole(&pool);
         });
         let [first, _] = lend(waiters, |[mut first, _second]| {
@@ -232,5 +247,31 @@ fn a_job_that_forks_can_return_in_the_child() {
             child
         });
         child.unwrap().assert_success();
+    });
+}
+
+#[test]
+fn a_loop_that_lost_an_item_in_the_fork_panics_in_the_child() {
+    forking(|| {
+        let (pool, gate, child) = (pool(1, 1), Gate::default(), std::sync::OnceLock::new());
+        let fork_and_open = || {
+            if child.get_or_init(fork).is_some() {
+                gate.open();
+            }
+        };
+        let is_at_gate = || eventually(|| gate.arrived.get() == 1);
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            side_by_side(&pool, || _ = (is_at_gate(), fork_and_open()), || gate.wait());
+        }));
+        match child.into_inner() {
+            Some(Some(child)) => child.assert_success(),
+            Some(None) => exit_after(|| {
+                assert!(outcome.is_err());
+                assert_whole(&pool);
+                side_by_side(&pool, || (), || ());
+            }),
+            None => assert_eq!(cpus(), 1),
+        }
+        assert!(outcome.is_ok());
     });
 }

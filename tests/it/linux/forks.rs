@@ -10,6 +10,7 @@ use handoff_pool::*;
 
 use super::process::*;
 use super::*;
+use crate::futures::*;
 use crate::support::*;
 
 #[test]
@@ -30,7 +31,13 @@ fn in_the_child_every_accepted_job_runs_and_the_pool_can_be_dropped() {
 
 #[test]
 fn any_call_can_be_the_childs_first() {
-    let calls: [fn(&Pool); 12] = [
+    let calls: [fn(&Pool); 18] = [
+        |pool| drop(block_on(pool.reserve_owned()).unwrap()),
+        |pool| block_on(pool.shutdown_async()),
+        |pool| pool.resize(4, 5).unwrap(),
+        |pool| pool.set_idle_time(MS),
+        |pool| pool.for_each(10, |_| assert_eq!(counts(pool)[..2], [0, 0])),
+        |pool| pool.warm(1, MS),
         |pool| pool.try_start(|| ()).unwrap(),
         |pool| drop(pool.reserve().unwrap()),
         |pool| drop(pool.reserve_timeout(PATIENCE).unwrap()),
@@ -110,6 +117,17 @@ fn the_childs_workers_have_the_pools_cpus_priority_policy_and_signal_mask_whoeve
         in_child(|| {
             assert_eq!(run(&plain, settings), (cpus, level, usual_policy, false));
             assert_eq!(run(&set, settings), (vec![last], 19, usual_policy, false));
+        });
+    });
+}
+
+#[test]
+fn the_child_gets_its_spares_once_it_has_made_a_thread() {
+    forking(|| {
+        let pool = builder(0, 8).spare_workers(2).build().unwrap();
+        in_child(|| {
+            let _held = pool.try_reserve().unwrap();
+            eventually(|| pool.allocated() == 3);
         });
     });
 }

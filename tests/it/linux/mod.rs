@@ -8,6 +8,7 @@ mod forked_values;
 mod forks;
 mod inheritance;
 mod limits;
+mod polling;
 mod process;
 mod real_time;
 mod seccomp;

@@ -109,3 +109,44 @@ fn no_real_time_thread_spins_on_an_ordinary_one() {
         });
     });
 }
+
+fn policy_and_level() -> (i32, i32) {
+    let mut level = -1;
+    // SAFETY: the kernel's `sched_param` is one integer, and the pointer is to a live one.
+    unsafe { libc::syscall(libc::SYS_sched_getparam, 0, &mut level) };
+    (policy(), level)
+}
+
+#[test]
+fn every_worker_has_the_real_time_level_exactly_if_the_system_grants_it() {
+    let before = policy_and_level();
+    for level in [1, 99] {
+        let built = builder(1, 2).priority(Priority::Lowest).real_time(level).build();
+        assert_eq!(built.is_ok(), on_new_thread(|| set_policy(SCHED_FIFO, level.into())));
+        let Ok(pool) = built else { continue };
+        let mut lent = pool.try_reserve().unwrap();
+        lent.set_priority(Priority::Low).unwrap();
+        assert_eq!(lent.spawn(policy_and_nice).join().unwrap(), (SCHED_OTHER, 10));
+        for permit in [(); 2].map(|()| pool.try_reserve().unwrap()) {
+            assert_eq!(permit.spawn(policy_and_level).join().unwrap(), (SCHED_FIFO, level.into()));
+        }
+    }
+    assert_eq!(policy_and_level(), before);
+}
+
+#[test]
+fn a_denied_level_fails_the_build_and_says_how_to_get_the_right() {
+    unprivileged(|| {
+        for min in [0, 2] {
+            let error = builder(min, 2).name("denied").real_time(1).build().unwrap_err();
+            let text = error.to_string();
+            assert!(
+                text.contains("CAP_SYS_NICE") && text.to_lowercase().contains("rtprio"),
+                "{text}"
+            );
+            eventually(|| threads_named("denied").is_empty());
+        }
+        let pool = builder(0, 1).real_time(1).priority(Priority::Lowest).build().unwrap();
+        assert_eq!(run(&pool, policy_and_nice), (SCHED_OTHER, 19));
+    });
+}

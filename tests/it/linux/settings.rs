@@ -36,6 +36,23 @@ fn the_keeper_does_not_take_a_low_priority() {
 }
 
 #[test]
+fn a_workers_id_is_the_kernels() {
+    let pool = builder(0, 2).idle_time(Duration::ZERO).build().unwrap();
+    // The second round's workers are new, in the same slots.
+    for _ in 0..2 {
+        let both = std::sync::Barrier::new(2);
+        let check = || {
+            both.wait();
+            let workers = pool.workers();
+            let own = workers.iter().find(|worker| Some(worker.slot) == current_slot()).unwrap();
+            assert_eq!(own.os_thread_id, Some(gettid().as_raw_nonzero().get() as u64));
+        };
+        pool.scope(|scope| (0..2).for_each(|_| scope.try_start(check).unwrap()));
+        eventually(|| pool.workers().is_empty());
+    }
+}
+
+#[test]
 fn a_thread_name_keeps_its_number_and_whole_characters() {
     let pool = builder(11, 11).name("ééééééééé").build().unwrap();
     let permits = [(); 11].map(|()| pool.try_reserve().unwrap());

@@ -115,3 +115,21 @@ fn a_starved_worker_is_reported_as_still_running() {
         }
     });
 }
+
+#[test]
+fn for_each_does_not_wait_for_a_worker_that_has_not_begun() {
+    in_own_process(|| {
+        let (pool, visits) = (pool(1, 1), Count::default());
+        let worker = run(&pool, own_id);
+        for round in 1..=scaled(200) {
+            while_frozen(worker, || {
+                pool.for_each(10, |_| visits.bump());
+                assert_eq!((visits.get(), pool.used()), (round * 10, 0));
+                drop(pool.try_reserve_idle().unwrap());
+            });
+            // The worker wakes to an offer that has been taken back.
+            run(&pool, || ());
+        }
+        assert_eq!(visits.get(), scaled(200) * 10);
+    });
+}

@@ -10,11 +10,16 @@ use super::*;
 use crate::futures::*;
 use crate::support::*;
 
-/// Pools that poll and that sleep, at their minimum and with workers that will expire.
+/// Pools that poll and that sleep, at their minimum, with workers that will expire, and with spares.
 fn for_each_pool(test: impl Fn(&Trace, &Pool) + Sync) {
     for spin in [Spin::Never, Spin::Adaptive, Spin::Always] {
-        for min in [0, 2] {
-            let pool = builder(min, 2).idle_time(10 * PATIENCE).spin(spin).build().unwrap();
+        for (min, spares) in [(0, 0), (2, 0), (0, 1)] {
+            let pool = builder(min, 2)
+                .idle_time(10 * PATIENCE)
+                .spin(spin)
+                .spare_workers(spares)
+                .build()
+                .unwrap();
             assert_whole(&pool);
             traced(|trace| {
                 test(trace, &pool);
@@ -64,6 +69,31 @@ fn with_an_idle_worker() {
             }
             pool.join_all();
         }
+    });
+}
+
+/// Each of these calls has both a worker to wake and the keeper to tell.
+#[test]
+fn when_a_spare_is_taken() {
+    let pool = builder(0, 16).spare_workers(1).spin(Spin::Never).build().unwrap();
+    traced(|trace| {
+        let gate = Gate::default();
+        let (_opens, mut held) = (gate.open_on_drop(), Vec::new());
+        for (round, gap) in gaps().enumerate() {
+            eventually(|| pool.workers().iter().any(|worker| worker.state == WorkerState::Idle));
+            thread::sleep(gap);
+            let job = gate.job();
+            if round % 2 == 0 {
+                trace.at_most(1, || pool.try_start(job)).unwrap();
+            } else {
+                held.push(trace.at_most(1, || pool.try_reserve_idle()).unwrap());
+            }
+            // This may come before the next spare.
+            held.extend(trace.at_most(1, || pool.try_reserve_idle()).ok().filter(|_| round < 4));
+        }
+        held.into_iter().zip(ENDINGS.into_iter().cycle()).for_each(|(permit, end)| {
+            trace.at_most(1, || end(permit));
+        });
     });
 }
 

@@ -9,7 +9,7 @@ use crate::support::*;
 
 /// How often each of a pool's threads has gone to sleep, once they all stay asleep. The keeper is
 /// last.
-fn sleeps(pool: &Pool) -> Vec<u64> {
+pub fn sleeps(pool: &Pool) -> Vec<u64> {
     let threads = threads_named(&format!("{}-", pool.name()));
     let read = || -> Option<Vec<u64>> {
         let count = |thread| status(thread, "voluntary_ctxt_switches").parse().unwrap();
@@ -24,19 +24,23 @@ fn sleeps(pool: &Pool) -> Vec<u64> {
     last.unwrap()
 }
 
+/// A last timer may still be running. After that, a long time must pass in peace.
+#[track_caller]
+pub fn eventually_no_thread_wakes(pool: &Pool) {
+    eventually(|| {
+        let before = sleeps(pool);
+        thread::sleep(100 * MS);
+        sleeps(pool) == before
+    });
+}
+
 #[test]
 fn at_its_minimum_an_idle_pool_wakes_no_thread() {
     in_own_process(|| {
         let pool = builder(2, 4).name("quiet").idle_time(MS).build().unwrap();
         assert_whole(&pool);
         eventually(|| threads_named("quiet-").len() == 3);
-        // The keeper's last timer may still be running. After that, 50 idle times must pass in
-        // peace.
-        eventually(|| {
-            let before = sleeps(&pool);
-            thread::sleep(50 * MS);
-            sleeps(&pool) == before
-        });
+        eventually_no_thread_wakes(&pool);
     });
 }
 
@@ -65,6 +69,16 @@ fn a_sparse_job_wakes_one_worker_once() {
 }
 
 #[test]
+fn spares_wake_no_thread_once_they_are_there() {
+    in_own_process(|| {
+        let pool = builder(0, 8).name("spare").spare_workers(2).idle_time(MS).build().unwrap();
+        assert_whole(&pool);
+        eventually(|| threads_named("spare-").len() == 3);
+        eventually_no_thread_wakes(&pool);
+    });
+}
+
+#[test]
 fn a_refusal_leaves_no_work_behind() {
     in_own_process(|| {
         for slots in [16, 256, scaled(4096)] {
@@ -72,7 +86,8 @@ fn a_refusal_leaves_no_work_behind() {
                 builder(slots, slots).name(format!("full{slots}")).stack_size(0).build().unwrap();
             let held: Vec<_> = (0..slots).map(|_| pool.try_reserve_idle().unwrap()).collect();
             assert!(pool.reserve_timeout(Duration::ZERO).is_err());
-            let before = (sleeps(&pool), pool.stats(), counts(&pool));
+            let mut before = (sleeps(&pool), pool.stats(), counts(&pool));
+            before.1.refused += scaled(100_000) as u64;
             for _ in 0..scaled(100_000) {
                 assert!(matches!(pool.try_start(|| ()).unwrap_err().refusal(), Refusal::Full));
             }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use handoff_pool::*;
 
+use crate::futures::block_on;
 use crate::support::*;
 
 /// The most slots that one caller has taken and not yet joined.
@@ -36,18 +37,35 @@ pub struct Caller<'a> {
     rng: Rng,
     /// Whether every caller's share fits in the pool, so that any `Full` is false.
     is_roomy: bool,
+    /// The capacity that `resize` stays at or above, in a round where the callers use that.
+    floor: Option<usize>,
     unjoined: usize,
+    pub refused: u64,
+    pub cancelled: u64,
+    pub timed_out: u64,
     /// Each job, and whether it should have run.
     pub records: Vec<(Arc<Record>, bool)>,
 }
 
 impl<'a> Caller<'a> {
-    pub fn new(pool: &'a Pool, rng: Rng, is_roomy: bool) -> Self {
-        Self { pool, rng, is_roomy, unjoined: 0, records: Vec::new() }
+    pub fn new(pool: &'a Pool, rng: Rng, is_roomy: bool, floor: Option<usize>) -> Self {
+        Self {
+            pool,
+            rng,
+            is_roomy,
+            floor,
+            unjoined: 0,
+            refused: 0,
+            cancelled: 0,
+            timed_out: 0,
+            records: Vec::new(),
+        }
     }
 
     pub fn shut_down(&mut self) {
-        if self.pool.shutdown_timeout(Duration::from_micros(self.rng.u64(..200))).is_err() {
+        if self.rng.bool() {
+            block_on(self.pool.shutdown_async());
+        } else if self.pool.shutdown_timeout(Duration::from_micros(self.rng.u64(..200))).is_err() {
             self.pool.shutdown();
         }
     }
@@ -64,12 +82,13 @@ impl<'a> Caller<'a> {
         }
     }
 
-    fn check(&self, refusal: &Refusal) {
+    fn check(&mut self, refusal: &Refusal) {
+        assert!(!(self.is_roomy && matches!(refusal, Refusal::Full)), "a false refusal");
         match refusal {
             Refusal::Closed => assert!(self.pool.is_closed()),
+            Refusal::Full | Refusal::NoIdleWorker => self.refused += 1,
             // A short timeout can also end while a thread is being created.
-            Refusal::NoIdleWorker | Refusal::TimedOut => {}
-            Refusal::Full => assert!(!self.is_roomy, "a false refusal"),
+            Refusal::TimedOut => self.timed_out += 1,
             other => panic!("{other}"),
         }
     }
@@ -89,18 +108,26 @@ impl<'a> Caller<'a> {
 
     /// A future that has to wait is cancelled, or polled until it is ready, or now and then left
     /// alone until another call has got past it.
-    fn use_a_future(&mut self) -> Result<Permit<'a>, Refusal> {
-        let (mut future, woken) = (pin!(self.pool.reserve_async()), Count::default());
-        let mut poll = || future.as_mut().poll(&mut Context::from_waker(&woken.waker()));
+    fn use_a_future(&mut self) -> Option<Result<Permit<'a>, Refusal>> {
+        let (mut future, woken) = (pin!(self.pool.reserve_owned()), Count::default());
         loop {
             let wakes = woken.get();
-            if let Poll::Ready(outcome) = poll() {
-                return outcome;
+            if let Poll::Ready(outcome) =
+                future.as_mut().poll(&mut Context::from_waker(&woken.waker()))
+            {
+                return Some(outcome);
             }
+            assert!(!self.is_roomy, "a false wait");
             match self.rng.u16(..1000) {
-                0 => drop(patiently(|limit| self.pool.reserve_timeout(limit))),
+                0 => {
+                    let outcome = patiently(|limit| self.pool.reserve_timeout(limit));
+                    outcome.map_or_else(|refusal| self.check(&refusal), drop);
+                }
                 1..500 => eventually(|| woken.get() > wakes),
-                _ => return Err(Refusal::Full),
+                _ => {
+                    self.cancelled += 1;
+                    return None;
+                }
             }
         }
     }
@@ -113,7 +140,10 @@ impl<'a> Caller<'a> {
             2 => pool.reserve(),
             3 => pool.reserve_timeout(Duration::from_micros(self.rng.u64(..100))),
             4 => patiently(|limit| pool.reserve_timeout(limit)),
-            _ => self.use_a_future(),
+            _ => match self.use_a_future() {
+                Some(outcome) => outcome,
+                None => return,
+            },
         };
         let mut permit = match reserved {
             Ok(permit) => permit,
@@ -125,6 +155,9 @@ impl<'a> Caller<'a> {
         if self.rng.u16(..1000) == 0 {
             let _ = permit.set_priority([Priority::Low, Priority::High][self.rng.usize(..2)]);
         }
+        if self.rng.u8(..16) == 0 {
+            return self.stop_a_job(permit);
+        }
         match self.rng.u8(..4) {
             0 => return,
             1 => return drop(permit.spawn(self.job()).join()),
@@ -134,11 +167,45 @@ impl<'a> Caller<'a> {
         self.unjoined += 1;
     }
 
+    /// Half of these jobs are asked to stop, and the rest must not hear of it.
+    fn stop_a_job(&mut self, permit: Permit<'_>) {
+        if self.rng.bool() {
+            let job = permit.spawn(|| patiently(wait_for_stop));
+            job.request_stop();
+            assert!(job.join().unwrap());
+        } else {
+            assert!(!permit.spawn(stop_requested).join().unwrap() || self.pool.is_closed());
+        }
+    }
+
+    fn retune(&mut self) {
+        let change = self.rng.usize(1..8);
+        if let Some(floor) = self.floor {
+            self.pool.resize(self.rng.usize(..=floor), floor + change / 4).unwrap();
+            self.pool.set_idle_time(Duration::from_micros(self.rng.u64(..3) * 100));
+        } else {
+            self.pool.add_capacity(change as isize).unwrap();
+            self.start();
+            self.pool.add_capacity(-(change as isize)).unwrap();
+        }
+    }
+
     fn scope(&mut self) {
         let jobs: Vec<_> = (self.unjoined..SHARE).map(|_| self.job()).collect();
         let body =
             || self.pool.scope(|scope| jobs.into_iter().for_each(|job| scope.start_or_run(job)));
         drop(catch_unwind(AssertUnwindSafe(body)));
+    }
+
+    fn for_each(&mut self) {
+        let count = if self.is_roomy { SHARE - self.unjoined } else { self.rng.usize(..20) };
+        let first = self.records.len();
+        let mut jobs: Vec<_> = (0..count).map(|_| Some(self.job())).collect();
+        let body = || self.pool.for_each_mut(&mut jobs, |_, job| job.take().unwrap()());
+        let has_panicked = catch_unwind(AssertUnwindSafe(body)).is_err();
+        for (job, (_, should_run)) in jobs.iter().zip(&mut self.records[first..]) {
+            *should_run = job.is_none() || !has_panicked;
+        }
     }
 
     /// A job whose `join_all` has to skip the job that waits for it, and others like them.
@@ -164,16 +231,13 @@ impl<'a> Caller<'a> {
         match self.rng.u8(..100) {
             0..35 => self.start(),
             35..80 => self.use_a_permit(),
-            80..95 => self.scope(),
+            80..88 => self.scope(),
+            88..95 => self.for_each(),
             95 => self.join_all_in_a_chain(),
             96 => drop(self.pool.workers()),
-            97 => _ = self.pool.collect(),
-            _ => {
-                let change = self.rng.isize(1..8);
-                self.pool.add_capacity(change).unwrap();
-                self.start();
-                self.pool.add_capacity(-change).unwrap();
-            }
+            97 if self.rng.bool() => _ = self.pool.collect(),
+            97 => self.pool.warm(self.rng.usize(..3), Duration::from_micros(self.rng.u64(..300))),
+            _ => self.retune(),
         }
     }
 }

@@ -34,24 +34,40 @@ fn round(rng: &mut Rng, callers: usize, calls: usize) -> usize {
     let pool = builder(rng.usize(..=capacity.min(2)), capacity)
         .idle_time(Duration::from_micros([0, 0, 50, 2000][rng.usize(..4)]))
         .spin([Spin::Adaptive, Spin::Adaptive, Spin::Never, Spin::Always][rng.usize(..4)])
+        .spare_workers([0, 0, 1, 2][rng.usize(..4)])
+        .max_waiters([usize::MAX, usize::MAX, 1, 0][rng.usize(..4)])
         .on_thread_start(leave_a_destructor)
         .build()
         .unwrap();
+    let floor = rng.bool().then_some(capacity);
     let call = |rng: Rng| {
-        let mut caller = Caller::new(&pool, rng, is_roomy);
+        let mut caller = Caller::new(&pool, rng, is_roomy, floor);
         for _ in (0..calls).take_while(|_| !pool.is_closed()) {
             caller.act();
         }
         caller.shut_down();
-        caller.records
+        caller
     };
-    let records: Vec<_> = thread::scope(|scope| {
+    let callers: Vec<_> = thread::scope(|scope| {
         let callers = Vec::from_iter(
             (0..callers).map(|_| rng.fork()).map(|rng| scope.spawn(move || call(rng))),
         );
-        callers.into_iter().flat_map(|caller| caller.join().unwrap()).collect()
+        callers.into_iter().map(|caller| caller.join().unwrap()).collect()
     });
     assert_eq!(exited.get() as u64, pool.stats().threads_started);
+    let (stats, sum) =
+        (pool.stats(), |count: fn(&Caller<'_>) -> u64| callers.iter().map(count).sum());
+    assert_eq!(
+        (stats.refused, stats.spawn_failed, pool.waiting()),
+        (sum(|caller| caller.refused), 0, 0)
+    );
+    let (cancelled, timed_out): (u64, u64) =
+        (sum(|caller| caller.cancelled), sum(|caller| caller.timed_out));
+    assert!(
+        (cancelled..=cancelled + timed_out).contains(&stats.gave_up)
+            && stats.gave_up <= stats.waited
+    );
+    let records: Vec<_> = callers.iter().flat_map(|caller| &caller.records).collect();
     for (record, should_run) in &records {
         assert_eq!(
             (record.runs.load(Relaxed), record.drops.load(Relaxed)),

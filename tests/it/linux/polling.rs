@@ -1,0 +1,87 @@
+//! When workers poll without a job: after `warm`, and ahead of a beat. Both come to an end.
+
+use std::time::{Duration, Instant};
+
+use handoff_pool::*;
+
+use super::wakes::{eventually_no_thread_wakes, sleeps};
+use super::*;
+use crate::support::*;
+
+/// Waits until exactly `count` of the pool's threads have stayed awake for far longer than a spin.
+#[track_caller]
+fn eventually_polling(pool: &Pool, count: usize) {
+    let awake = || {
+        let threads = threads_named(&format!("{}-", pool.name()));
+        threads.into_iter().filter(|thread| !is_asleep(thread)).count()
+    };
+    eventually(|| {
+        (0..10).all(|_| {
+            thread::sleep(MS);
+            awake() == count
+        })
+    });
+}
+
+#[test]
+fn warm_has_workers_poll_but_leaves_a_cpu_and_a_later_call_replaces_it() {
+    in_own_process(|| {
+        let (pool, spare_cpus) = (builder(4, 4).name("warm").build().unwrap(), cpus() - 1);
+        for workers in [1, usize::MAX, 2, 0] {
+            pool.warm(workers, Duration::MAX);
+            eventually_polling(&pool, workers.min(4).min(spare_cpus));
+            run(&pool, || ());
+            eventually_polling(&pool, workers.min(4).min(spare_cpus));
+        }
+        for time in [Duration::ZERO, MS] {
+            pool.warm(1, Duration::MAX);
+            eventually_polling(&pool, spare_cpus.min(1));
+            pool.warm(1, time);
+            eventually_no_thread_wakes(&pool);
+        }
+    });
+}
+
+#[test]
+fn warm_lasts_until_its_time_is_up() {
+    in_own_process(|| {
+        let pool = builder(1, 1).name("timed").build().unwrap();
+        let worker = folder_of(run(&pool, gettid));
+        eventually(|| {
+            let before = sleeps(&pool)[0];
+            let start = Instant::now();
+            pool.warm(1, 50 * MS);
+            eventually(|| !is_asleep(&worker) || start.elapsed() > 50 * MS);
+            // On a busy machine the time can be up before the worker has had a turn.
+            cpus() == 1 || (sleeps(&pool)[0] == before + 1 && start.elapsed() >= 50 * MS)
+        });
+        eventually_no_thread_wakes(&pool);
+    });
+}
+
+#[test]
+fn warm_does_nothing_where_nothing_polls() {
+    in_own_process(|| {
+        let never = builder(2, 2).name("never").spin(Spin::Never).build().unwrap();
+        pin_to(&allowed_cpus()[..1]);
+        for pool in [never, builder(2, 2).name("single").build().unwrap()] {
+            let before = sleeps(&pool);
+            pool.warm(2, Duration::MAX);
+            assert_eq!(sleeps(&pool), before);
+        }
+    });
+}
+
+#[test]
+fn no_thread_wakes_once_a_rhythm_has_stopped() {
+    in_own_process(|| {
+        for period in [MS / 4, MS, 5 * MS] {
+            let pool = builder(2, 2).name(format!("{period:?}")).build().unwrap();
+            on_the_beat(period, 60, |_| drop(pool.try_start(|| ())));
+            let before: u64 = sleeps(&pool).iter().sum();
+            eventually_no_thread_wakes(&pool);
+            let wakes = sleeps(&pool).iter().sum::<u64>() - before;
+            assert!(wakes <= 16, "{wakes} wakes after the last beat");
+        }
+    });
+}
