@@ -257,6 +257,14 @@ pub fn wake(address: usize, most: usize) {
     }
 }
 
+pub fn thread_id() -> usize {
+    with(|machine| machine.current)
+}
+
+pub fn core() -> usize {
+    with(|machine| machine.thread().core)
+}
+
 pub fn allowed_cores() -> CoreSet {
     with(|machine| machine.thread().allowed)
 }

@@ -11,6 +11,14 @@ pub(crate) fn set_name(_: &str) {}
 
 pub(crate) fn reset_floating_point() {}
 
+pub(crate) fn thread_id() -> u64 {
+    machine::thread_id() as u64 + 1
+}
+
+pub(crate) fn current_cpu() -> Option<u32> {
+    Some(machine::core() as u32)
+}
+
 pub(crate) fn set_affinity(cpus: &[usize]) -> io::Result<()> {
     machine::allow_cores(machine::core_set(cpus.iter().copied()));
     Ok(())
