@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::DUEL;
 use crate::field::contestant::Kind::{self, *};
-use crate::field::os;
+use crate::field::{os, work_for};
 use crate::loads::latency::Latencies;
 use crate::loads::schedule::{LEARNING_BEATS, SLEEP_FROM, Schedule, beats_in};
 use crate::loads::{beside_hogs, started};
@@ -143,4 +143,28 @@ pub fn crowded(table: &mut Table) {
     if os::IS_LINUX {
         race("moved to one CPU", Schedule::steady(20 * US, 2000), on_one_cpu);
     }
+}
+
+pub fn announced(table: &mut Table) {
+    const KINDS: &[Kind] = &[Handoff, HandoffAlways, Mutex];
+    const NOTICE: Duration = Duration::from_micros(100);
+    let note = "At random times, 2 ms apart on average. The caller calls `warm` for twice the \
+                notice, works until the job is due, and starts it. The others get no notice.";
+    table.section("Jobs that the caller sees coming", note, KINDS);
+    let name = format!("Warm, then a start {} later", length(NOTICE));
+    table.race(&name, ["p50", "p90", "in the call", "CPU per job"], KINDS, |kind| {
+        let pool = started(kind);
+        let seen = Schedule::random(2 * MS, 100).run_with(&pool, || {
+            if kind == Handoff {
+                pool.ours().warm(1, 2 * NOTICE);
+            }
+            work_for(NOTICE);
+        });
+        [
+            seen.dispatch.median(),
+            seen.dispatch.percentile(90.0),
+            seen.call.median(),
+            seen.cpu_per_job,
+        ]
+    });
 }

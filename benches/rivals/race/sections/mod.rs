@@ -15,6 +15,7 @@ pub const ALL: &[fn(&mut Table)] = &[
     beats::sweeps,
     beats::patterns,
     beats::crowded,
+    beats::announced,
     latency::one_caller,
     latency::under_load,
     latency::growth,
