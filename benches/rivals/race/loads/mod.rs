@@ -1,5 +1,6 @@
 //! What is done to a contestant, and how it is timed.
 
+pub mod blocks;
 pub mod calls;
 pub mod claims;
 pub mod latency;

@@ -24,7 +24,7 @@ pub struct Schedule {
     /// When each beat is due, from the start.
     beats: Vec<Duration>,
     /// How many of them are left out of the figures.
-    learning: usize,
+    pub learning: usize,
     /// The mean time between beats.
     pub period: Duration,
     pub caller_sleeps: bool,
@@ -70,8 +70,8 @@ impl Schedule {
         self
     }
 
-    /// Starts the clock. Each step waits until the next beat is due.
-    pub fn beats(&self) -> impl Iterator<Item = ()> {
+    /// Starts the clock. Each step waits until the next beat is due, and gives that time.
+    pub fn beats(&self) -> impl Iterator<Item = u64> {
         let start = clock();
         self.beats.iter().map(move |due| {
             let due = start + due.as_nanos() as u64;
@@ -80,6 +80,7 @@ impl Schedule {
             } else {
                 spin_until(due);
             }
+            due
         })
     }
 
@@ -92,7 +93,7 @@ impl Schedule {
         let mut beats = self.beats();
         let mut play = |count| {
             let mut calls = Vec::with_capacity(count * self.jobs_per_beat);
-            for () in beats.by_ref().take(count) {
+            for _ in beats.by_ref().take(count) {
                 prepare();
                 for _ in 0..self.jobs_per_beat {
                     let sent = clock();

@@ -1,6 +1,7 @@
 //! The rows of the race: which load, at which sizes, on which contestants.
 
 mod beats;
+mod blocks;
 mod cliffs;
 mod latency;
 mod rates;
@@ -16,6 +17,8 @@ pub const ALL: &[fn(&mut Table)] = &[
     beats::patterns,
     beats::crowded,
     beats::announced,
+    blocks::with_a_deadline,
+    blocks::odd_shapes,
     latency::one_caller,
     latency::under_load,
     latency::growth,
