@@ -81,6 +81,27 @@ fn a_request_that_races_the_end_of_its_job_never_reaches_the_next() {
 }
 
 #[test]
+fn a_request_reaches_neither_a_later_loop_nor_the_hooks_of_its_worker() {
+    let (asked, stopped) = (Count::default(), Count::default());
+    let hook = |calls: Count| {
+        let asked = asked.clone();
+        move |_| _ = (stop_requested().then(|| asked.bump()), calls.bump())
+    };
+    let builder = builder(1, 1).on_thread_start(hook(Count::default()));
+    let pool = builder.on_thread_stop(hook(stopped.clone())).build().unwrap();
+    let check = || assert!(!stop_requested());
+    side_by_side(&pool, check, check);
+    let job = pool.try_reserve().unwrap().spawn(is_stopped);
+    job.request_stop();
+    assert!(job.join().unwrap());
+    side_by_side(&pool, check, check);
+    pool.resize(0, 1).unwrap();
+    pool.set_idle_time(Duration::ZERO);
+    eventually(|| stopped.get() == 1);
+    assert_eq!(asked.get(), 0);
+}
+
+#[test]
 fn dropping_a_handle_asks_nothing() {
     let (pool, gate, (report, seen)) = (pool(1, 1), Gate::default(), std::sync::mpsc::channel());
     let wait = gate.job();
