@@ -4,8 +4,6 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use argon2::Argon2;
-use argon2::password_hash::PasswordHasher;
 use axum::Router;
 use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
@@ -14,6 +12,8 @@ use axum::routing::post;
 use handoff_pool::Refusal;
 use tower::{BoxError, Service, ServiceExt};
 use tracing::Instrument;
+
+use crate::password;
 
 /// The header that says how long the request waited for a worker, and what precedes the milliseconds.
 pub const WAIT_HEADER: (&str, &str) = ("server-timing", "wait;dur=");
@@ -28,11 +28,6 @@ pub struct Job {
     arrived: Instant,
 }
 
-/// Argon2id with its default cost and a random salt.
-pub fn hash(password: &str) -> String {
-    Argon2::default().hash_password(password.as_bytes()).expect("valid parameters").to_string()
-}
-
 fn unavailable() -> Response {
     (StatusCode::SERVICE_UNAVAILABLE, [(RETRY_AFTER, "1")]).into_response()
 }
@@ -45,7 +40,7 @@ pub fn run(Job { passwords, arrived }: Job) -> Response {
             tracing::info!(done, "stopped early");
             return unavailable();
         }
-        hashes += &(hash(password) + "\n");
+        hashes += &(password::hash(password) + "\n");
         HASHED.fetch_add(1, Relaxed);
     }
     let (name, prefix) = WAIT_HEADER;

@@ -14,6 +14,7 @@ mod demo;
 mod hashing;
 mod metrics;
 mod offload;
+mod password;
 mod server;
 
 use std::time::Duration;

@@ -67,9 +67,13 @@ pub async fn metrics(server: SocketAddr) -> Result<Metrics> {
     reply.body.lines().filter(|line| !line.starts_with('#')).map(parse).collect()
 }
 
-/// Polls until `name` has `value`.
-pub async fn wait_for_metric(server: SocketAddr, name: &str, value: f64) -> Result<()> {
-    while metrics(server).await?[name] != value {
+/// Polls until the metric `name` meets `condition`.
+pub async fn wait_for_metric(
+    server: SocketAddr,
+    name: &str,
+    condition: impl Fn(f64) -> bool,
+) -> Result<()> {
+    while !condition(metrics(server).await?[name]) {
         sleep(Duration::from_millis(5)).await;
     }
     Ok(())

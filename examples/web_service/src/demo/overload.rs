@@ -5,12 +5,13 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use argon2::{Argon2, PasswordVerifier};
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{Instant, sleep_until};
 
 use super::client::{self, Reply, Request};
 use super::semaphore;
-use crate::hashing;
+use crate::password;
 use crate::server::{self, WAITERS_PER_WORKER};
 
 const LOADS_IN_PERCENT: [u32; 2] = [90, 150];
@@ -30,7 +31,7 @@ fn measure_capacity(workers: usize) -> f64 {
     let start = Instant::now();
     thread::scope(|scope| {
         for _ in 0..workers {
-            scope.spawn(|| (0..HASHES).for_each(|_| drop(hashing::hash("a password"))));
+            scope.spawn(|| (0..HASHES).for_each(|_| drop(password::hash("a password"))));
         }
     });
     (workers * HASHES) as f64 / start.elapsed().as_secs_f64()
@@ -104,6 +105,7 @@ async fn check_metrics(server: SocketAddr, seen: &Seen) -> Result<()> {
 
 /// `pooled` must have served nothing yet.
 pub async fn compare(pooled: SocketAddr, workers: usize) -> Result<()> {
+    Argon2::default().verify_password(b"one", password::hash("one").as_str())?;
     let capacity = spawn_blocking(move || measure_capacity(workers)).await?;
     let bound = WAITERS_PER_WORKER * workers;
     println!("{workers} workers hash {capacity:.0} passwords a second. That is a load of 100%.\n");

@@ -10,11 +10,13 @@ use super::client::{Request, metrics, wait_for_metric};
 
 /// Many seconds of work.
 const PASSWORDS: usize = 1000;
+const HASHED: &str = "passwords_hashed_total";
 
-/// Returns once the job is running.
+/// Returns once the job has hashed a password.
 async fn start_long_request(server: SocketAddr) -> Result<Request> {
+    let before = metrics(server).await?[HASHED];
     let request = Request::hash(server, PASSWORDS).await?;
-    wait_for_metric(server, "pool_used", 1.0).await?;
+    wait_for_metric(server, HASHED, |hashed| hashed > before).await?;
     Ok(request)
 }
 
@@ -22,10 +24,10 @@ pub async fn client_goes_away(server: SocketAddr) -> Result<()> {
     println!(
         "\nA client asks for {PASSWORDS} hashes, and hangs up. The job logs in its request's span:"
     );
-    let before = metrics(server).await?["passwords_hashed_total"];
+    let before = metrics(server).await?[HASHED];
     drop(start_long_request(server).await?);
-    wait_for_metric(server, "pool_used", 0.0).await?;
-    let hashed = metrics(server).await?["passwords_hashed_total"] - before;
+    wait_for_metric(server, "pool_used", |used| used == 0.0).await?;
+    let hashed = metrics(server).await?[HASHED] - before;
     ensure!(hashed < PASSWORDS as f64, "the job ran to its end");
     Ok(())
 }
