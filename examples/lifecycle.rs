@@ -34,6 +34,14 @@ fn count_primes(nth: u64) -> usize {
     (nth * RANGE..(nth + 1) * RANGE).filter(is_prime).count()
 }
 
+/// Stands for the caller's own work.
+fn work_for(time: Duration) {
+    let start = Instant::now();
+    while start.elapsed() < time {
+        hint::spin_loop();
+    }
+}
+
 /// The median and 99th percentile from the call to the job's first instruction.
 fn hand_off_latency(spin: Spin) -> Result<[Duration; 2], Box<dyn Error>> {
     let pool = Pool::builder().spin(spin).build()?;
@@ -42,10 +50,7 @@ fn hand_off_latency(spin: Spin) -> Result<[Duration; 2], Box<dyn Error>> {
         let (report, sent) = (report.clone(), Instant::now());
         pool.try_start(move || _ = report.send(sent.elapsed()))?;
         pool.join_all();
-        let done = Instant::now();
-        while done.elapsed() < Duration::from_micros(10) {
-            hint::spin_loop();
-        }
+        work_for(Duration::from_micros(10));
     }
     let mut latencies: Vec<_> = reports.try_iter().collect();
     latencies.sort_unstable();
@@ -60,6 +65,7 @@ fn play_beats(pool: &Pool, period: Duration) -> Result<(), Box<dyn Error>> {
         thread::sleep((start + period * beat).saturating_duration_since(Instant::now()));
         let (report, sent) = (report.clone(), Instant::now());
         pool.reserve()?.start(move || _ = report.send(sent.elapsed()));
+        work_for(period / 4);
     }
     pool.join_all();
     let mut latencies: Vec<_> = reports.try_iter().collect();
