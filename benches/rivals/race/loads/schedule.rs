@@ -28,6 +28,8 @@ pub struct Schedule {
     /// The mean time between beats.
     pub period: Duration,
     pub caller_sleeps: bool,
+    /// How long the caller works on after its jobs.
+    pub caller_works: Duration,
     pub jobs_per_beat: usize,
 }
 
@@ -49,6 +51,7 @@ impl Schedule {
             learning,
             period,
             caller_sleeps: period >= SLEEP_FROM,
+            caller_works: period / 4,
             jobs_per_beat: 1,
         }
     }
@@ -100,7 +103,7 @@ impl Schedule {
                     pool.start(move || arrive(sent));
                     calls.push((clock() - sent) as f64);
                 }
-                work_for(self.period / 4);
+                work_for(self.caller_works);
             }
             Samples(calls)
         };

@@ -65,6 +65,8 @@ pub fn patterns(table: &mut Table) {
     let steady = Schedule::steady(MS, BEATS);
     let mut together = steady.clone();
     together.jobs_per_beat = 3;
+    let mut no_work = steady.clone();
+    no_work.caller_works = Duration::ZERO;
     let phases = |beat| [200 * US, 300 * US, 500 * US][beat % 3];
     let phases = Schedule::from_gaps(MS / 3, 3 * LEARNING_BEATS, 3 * BEATS, phases);
     let skips =
@@ -75,6 +77,7 @@ pub fn patterns(table: &mut Table) {
             |beat| if beat % 13 == 12 { 2 * MS } else { MS },
         );
     for (name, schedule) in [
+        ("the caller sleeps straight after the start", no_work),
         ("three jobs together", together),
         ("three jobs at different phases", phases),
         ("one beat in 14 skipped", skips),

@@ -83,12 +83,12 @@ pub fn growth(table: &mut Table) {
     for callers in [1, machine::workers(), machine::most_callers()] {
         let gaps = vec![Duration::ZERO; THREADS.div_ceil(callers)];
         let (name, threads) = (format!("Growth, {callers} calling at once"), callers * gaps.len());
-        table.race(&name, ["p50", "in the call", "elapsed per thread"], KINDS, |kind| {
+        table.race(&name, ["p50", "mean in the call", "elapsed per thread"], KINDS, |kind| {
             calls::growing(kind, threads, |send| {
                 let start = Instant::now();
                 let seen = latency::measure_callers(callers, &gaps, send);
                 let elapsed = nanos(start.elapsed());
-                [seen.dispatch.median(), seen.call.median(), elapsed / threads as f64]
+                [seen.dispatch.median(), seen.call.mean(), elapsed / threads as f64]
             })
         });
     }
