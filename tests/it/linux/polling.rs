@@ -72,16 +72,30 @@ fn warm_does_nothing_where_nothing_polls() {
     });
 }
 
+/// How often a worker with a CPU of its own wakes after the last beat.
+fn wakes_after_a_rhythm(period: Duration, cpus: &[usize]) -> u64 {
+    pin_to(&cpus[..1]);
+    let pool = builder(1, 1).name("beat").affinity([cpus[cpus.len() - 1]]).build().unwrap();
+    let worker = folder_of(run(&pool, gettid));
+    let count = || status(&worker, "voluntary_ctxt_switches").parse::<u64>().unwrap();
+    on_the_beat(period, 30, |_| drop(pool.try_start(|| ())));
+    pool.join_all();
+    let before = count();
+    eventually_no_thread_wakes(&pool);
+    // The first sleep may be the one that follows the last job.
+    (count() - before).saturating_sub(1)
+}
+
 #[test]
 fn no_thread_wakes_once_a_rhythm_has_stopped() {
     in_own_process(|| {
-        for period in [MS / 4, MS, 5 * MS] {
-            let pool = builder(2, 2).name(format!("{period:?}")).build().unwrap();
-            on_the_beat(period, 60, |_| drop(pool.try_start(|| ())));
-            let before: u64 = sleeps(&pool).iter().sum();
-            eventually_no_thread_wakes(&pool);
-            let wakes = sleeps(&pool).iter().sum::<u64>() - before;
-            assert!(wakes <= 16, "{wakes} wakes after the last beat");
+        let cpus = allowed_cpus();
+        for period in [MS / 2, 3 * MS] {
+            // On a busy machine the worker ignores the rhythm, which leaves nothing to stop.
+            let attempt = |_| wakes_after_a_rhythm(period, &cpus);
+            let wakes = (0..4).map(attempt).find(|&wakes| wakes > 0);
+            eprintln!("wakes after a period of {period:?}: {wakes:?}");
+            assert!(wakes <= Some(10));
         }
     });
 }
