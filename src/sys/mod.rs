@@ -2,22 +2,21 @@
 //! thread, the futex or the clock, and this one imports nothing from the rest of the crate.
 
 mod label;
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(target_os = "macos", path = "macos.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 pub(crate) mod os;
 mod priority;
-#[cfg_attr(unix, path = "unix_process.rs")]
-#[cfg_attr(windows, path = "windows_process.rs")]
-pub(crate) mod process;
-mod thread;
 
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{LazyLock, PoisonError};
 use std::time::{Duration, Instant};
 
-pub(crate) use atomic_wait::{wake_all as futex_wake_all, wake_one as futex_wake_one};
 pub(crate) use label::Label;
 pub(crate) use once_cell::race::OnceBox;
+pub(crate) use os::futex::{wake_all as futex_wake_all, wake_one as futex_wake_one};
+pub(crate) use os::process;
+pub(crate) use os::thread::{ThreadHandle, cpu_count};
 pub use priority::Priority;
 pub(crate) use priority::Scheduling;
 pub(crate) use std::hint::spin_loop;
@@ -27,7 +26,6 @@ pub(crate) use std::sync::atomic::{
 };
 pub(crate) use std::thread::{sleep, yield_now};
 pub(crate) use std::thread_local;
-pub(crate) use thread::{ThreadHandle, cpu_count, spawn};
 
 /// What loom leaves alone: statics, which would outlive a model, and words that only steer
 /// spinning or feed a report.
@@ -49,9 +47,24 @@ pub(crate) fn futex_wait(word: &AtomicU32, expected: u32, timeout: Option<Durati
     /// Fits every system's type for a timeout.
     const LONGEST: Duration = Duration::from_secs(3600);
     match timeout {
-        None => atomic_wait::wait(word, expected),
-        Some(timeout) => os::futex_wait_for(word, expected, timeout.min(LONGEST)),
+        None => os::futex::wait(word, expected),
+        Some(timeout) => os::futex::wait_for(word, expected, timeout.min(LONGEST)),
     }
+}
+
+/// `body` must not panic.
+pub(crate) fn spawn(
+    name: String,
+    stack_size: usize,
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<ThreadHandle> {
+    // No system grants this much, and some make std panic if it is asked for.
+    if stack_size > isize::MAX as usize {
+        return Err(io::ErrorKind::OutOfMemory.into());
+    }
+    // Rust 1.85 panics if the calling thread is exiting.
+    let spawned = catch_unwind(AssertUnwindSafe(|| os::thread::spawn(name, stack_size, body)));
+    spawned.unwrap_or_else(|_| Err(io::ErrorKind::Other.into()))
 }
 
 /// A mutex without poisoning: no user code runs under any of ours.

@@ -1,0 +1,80 @@
+//! Linux, with glibc or musl, and Android.
+
+use std::ffi::CStr;
+use std::{io, ptr};
+
+use rustix::process::{Pid, getpid};
+
+use super::check;
+use super::cpus::Cpus;
+
+pub(crate) const MAX_NAME_BYTES: usize = 15;
+
+pub(super) fn set_name(name: &CStr) {
+    let _ = rustix::thread::set_name(name);
+}
+
+/// As `top` and `gdb` show it.
+pub(crate) fn thread_id() -> u64 {
+    rustix::thread::gettid().as_raw_pid() as u64
+}
+
+/// The CPU that the calling thread is on, where asking takes no system call.
+#[inline]
+pub(crate) fn current_cpu() -> Option<u32> {
+    let is_free = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+    // SAFETY: takes no pointers.
+    is_free.then(|| unsafe { libc::sched_getcpu() })?.try_into().ok()
+}
+
+pub(in crate::sys) mod futex {
+    use std::sync::atomic::AtomicU32;
+    use std::time::Duration;
+
+    pub(crate) use atomic_wait::{wait, wake_all, wake_one};
+    use rustix::thread::futex::{self, Flags, Timespec};
+
+    /// Pairs with `atomic_wait`'s wake-ups, which are private too.
+    pub(crate) fn wait_for(word: &AtomicU32, expected: u32, timeout: Duration) {
+        let timeout = Timespec::try_from(timeout).expect("at most an hour");
+        let _ = futex::wait(word, Flags::PRIVATE, expected, Some(&timeout));
+    }
+}
+
+/// Joins a thread if it has exited.
+///
+/// # Safety
+///
+/// The thread must be joinable.
+pub(super) unsafe fn try_join(thread: libc::pthread_t) -> bool {
+    // SAFETY: by the caller's promise.
+    #[cfg(target_os = "linux")]
+    return unsafe { libc::pthread_tryjoin_np(thread, ptr::null_mut()) == 0 };
+    // SAFETY: likewise. The kernel clears the id as the thread exits, which is what a join awaits.
+    #[cfg(target_os = "android")]
+    return unsafe {
+        libc::pthread_gettid_np(thread) == 0 && libc::pthread_join(thread, ptr::null_mut()) == 0
+    };
+}
+
+pub(super) fn own_cpus() -> Cpus {
+    cpus_of(None)
+}
+
+pub(super) fn main_thread_cpus() -> Cpus {
+    cpus_of(Some(getpid()))
+}
+
+fn cpus_of(thread: Option<Pid>) -> Cpus {
+    let mut cpus = Cpus::NONE;
+    let words = cpus.0.as_mut_ptr().cast();
+    // SAFETY: the kernel writes at most the given number of bytes.
+    unsafe { libc::sched_getaffinity(Pid::as_raw(thread), size_of::<Cpus>(), words) };
+    cpus
+}
+
+pub(super) fn set_cpus(cpus: &Cpus) -> io::Result<()> {
+    // SAFETY: the kernel reads at most the given number of bytes.
+    check(unsafe { libc::sched_setaffinity(0, size_of::<Cpus>(), cpus.0.as_ptr().cast()) })
+        .map(drop)
+}

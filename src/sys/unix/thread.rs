@@ -1,0 +1,131 @@
+//! Creating a thread, and joining it with or without waiting.
+//!
+//! Threads are std's, which gives them a name in panics and a message if the stack overflows. But
+//! std takes a process-wide lock before and after a thread's body. If a `fork` catches one of our
+//! threads there, the lock may stay held in the child, which then creates its threads without std.
+
+use std::ffi::c_void;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::os::unix::thread::{JoinHandleExt, RawPthread};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::{io, ptr, thread};
+
+use super::{check_code, system};
+
+/// How many `MayHoldStdLock` there are. Those of a parent's threads stay counted for good.
+static POSSIBLE_HOLDERS: AtomicUsize = AtomicUsize::new(0);
+static AVOIDS_STD: AtomicBool = AtomicBool::new(false);
+
+/// For the child of a `fork`. Async-signal-safe.
+pub(super) fn note_fork() {
+    AVOIDS_STD.store(POSSIBLE_HOLDERS.load(Relaxed) > 0, Relaxed);
+}
+
+/// Lives while a thread is starting, and again while it is ending.
+struct MayHoldStdLock;
+
+impl MayHoldStdLock {
+    fn new() -> Self {
+        // ORDERING: a child that sees the lock held must see this, and not yet the subtraction.
+        // NOT MODELLED: loom runs a stand-in for this file.
+        POSSIBLE_HOLDERS.fetch_add(1, SeqCst);
+        Self
+    }
+}
+
+impl Drop for MayHoldStdLock {
+    fn drop(&mut self) {
+        // ORDERING: see `new`.
+        // NOT MODELLED: loom runs a stand-in for this file.
+        POSSIBLE_HOLDERS.fetch_sub(1, SeqCst);
+    }
+}
+
+pub(in crate::sys) fn spawn(
+    name: String,
+    stack_size: usize,
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<ThreadHandle> {
+    thread_local! {
+        // Destructors run after std is done with its lock, whether or not the thread is joined.
+        static ENDING: MayHoldStdLock = MayHoldStdLock::new();
+    }
+    if AVOIDS_STD.load(Relaxed) {
+        return spawn_without_std(stack_size, body);
+    }
+    let starting = MayHoldStdLock::new();
+    let thread = thread::Builder::new().name(name).stack_size(stack_size).spawn(move || {
+        drop(starting);
+        body();
+        ENDING.with(|_| ());
+    })?;
+    Ok(ThreadHandle(thread.into_pthread_t()))
+}
+
+#[cold]
+fn spawn_without_std<F: FnOnce() + Send + 'static>(
+    stack_size: usize,
+    body: F,
+) -> io::Result<ThreadHandle> {
+    extern "C" fn run<F: FnOnce()>(body: *mut c_void) -> *mut c_void {
+        // SAFETY: this is the box made below, which is the new thread's alone.
+        let body = unsafe { Box::<F>::from_raw(body.cast()) };
+        body();
+        ptr::null_mut()
+    }
+    // Some systems take only whole pages, and none has larger ones than this.
+    let stack_size = stack_size.next_multiple_of(64 << 10);
+    let (mut attributes, mut thread) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    let attributes = attributes.as_mut_ptr();
+    // SAFETY: the attributes stay in place, and are used only between their `init` and `destroy`.
+    // The box goes to the thread if there is one, and only then is its id read.
+    unsafe {
+        check_code(libc::pthread_attr_init(attributes))?;
+        let body = Box::into_raw(Box::new(body));
+        let created =
+            check_code(libc::pthread_attr_setstacksize(attributes, stack_size)).and_then(|()| {
+                check_code(libc::pthread_create(
+                    thread.as_mut_ptr(),
+                    attributes,
+                    run::<F>,
+                    body.cast(),
+                ))
+            });
+        libc::pthread_attr_destroy(attributes);
+        created.inspect_err(|_| drop(Box::from_raw(body)))?;
+        Ok(ThreadHandle(thread.assume_init() as _))
+    }
+}
+
+/// A thread that is neither joined nor detached. Dropping this detaches it, and its stack is then
+/// freed when it exits.
+pub(crate) struct ThreadHandle(RawPthread);
+
+impl ThreadHandle {
+    /// Waits until the thread has exited, destructors included, and frees its stack.
+    pub(crate) fn join(self) {
+        // SAFETY: the thread is joinable, and is not used again.
+        unsafe { libc::pthread_join(ManuallyDrop::new(self).0 as _, ptr::null_mut()) };
+    }
+
+    /// As `join`, if that needs no waiting.
+    pub(crate) fn try_join(self) -> Result<(), Self> {
+        let this = ManuallyDrop::new(self);
+        // SAFETY: the thread is joinable, and is used again only if it still is.
+        let is_joined = unsafe { system::try_join(this.0 as _) };
+        if is_joined { Ok(()) } else { Err(ManuallyDrop::into_inner(this)) }
+    }
+}
+
+impl Drop for ThreadHandle {
+    fn drop(&mut self) {
+        // SAFETY: the thread is joinable, and is not used again.
+        unsafe { libc::pthread_detach(self.0 as _) };
+    }
+}
+
+/// How many CPUs the calling thread can use.
+pub(crate) fn cpu_count() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
