@@ -59,6 +59,7 @@ fn draw_panel(
     chart
         .configure_mesh()
         .max_light_lines(0)
+        .y_labels(7)
         .label_style((FONT, 16))
         .x_desc(x_name)
         .y_desc(y_name)
