@@ -6,33 +6,33 @@
 
 #[path = "sys/atomic.rs"]
 mod atomic;
-#[path = "sys/channel.rs"]
-mod channel;
 #[path = "sys/locks.rs"]
 mod locks;
 #[path = "models/mod.rs"]
 mod models;
 #[path = "sys/os.rs"]
 pub(crate) mod os;
+#[path = "../src/sys/priority.rs"]
+mod priority;
+#[path = "sys/process.rs"]
+pub(crate) mod process;
 #[path = "sys/script.rs"]
 mod script;
+#[path = "sys/sleep.rs"]
+mod sleep;
 #[path = "sys/thread.rs"]
 mod thread;
+#[path = "sys/unmodelled.rs"]
+pub(crate) mod unmodelled;
 
-pub(crate) use atomic::{
-    AtomicBool, AtomicIsize, AtomicU32, AtomicU64, AtomicUsize, futex_wait, futex_wake,
-};
-pub(crate) use channel::{Receiver, Sender, channel};
-pub(crate) use locks::{Label, Mutex, OnceLock};
+pub(crate) use atomic::{AtomicBool, AtomicIsize, AtomicU32, AtomicU64, AtomicUsize};
+pub(crate) use locks::{Label, Mutex, MutexGuard, OnceBox};
 pub(crate) use loom::cell::UnsafeCell;
-pub(crate) use loom::sync::atomic::{AtomicPtr, fence};
-pub(crate) use loom::thread::{yield_now as spin_loop, yield_now};
-pub(crate) use script::now;
-pub(crate) use thread::{Thread, ThreadHandle, current_thread, park, spawn};
-
-pub(crate) mod advisory {
-    pub(crate) use std::sync::atomic::{AtomicIsize, AtomicUsize};
-}
+pub(crate) use loom::sync::atomic::fence;
+pub use priority::Priority;
+pub(crate) use priority::Scheduling;
+pub(crate) use sleep::{futex_wait, futex_wake_all, futex_wake_one, nanos, sleep, yield_now as spin_loop, yield_now};
+pub(crate) use thread::{ThreadHandle, spawn};
 
 /// Turns spinning off. A spin only repeats the load that comes before parking.
 pub(crate) fn cpu_count() -> usize {

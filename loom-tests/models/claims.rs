@@ -1,8 +1,6 @@
 //! Getting a slot, and handing it a job.
 
 use super::*;
-use crate::Refusal;
-use crate::current_slot;
 
 #[test]
 fn two_claimers_and_one_slot() {
@@ -23,17 +21,19 @@ fn hand_off_against_parking() {
     for spurious_wakes in [0, 1] {
         check([false, true], move || {
             script::with(|script| script.spurious_wakes = spurious_wakes);
-            let (pool, data) = (unsettled_pool(1, 1), Data::default());
-            let (report, reported) = crate::sys::channel();
-            let job = data.job();
+            let (pool, data) = (unsettled_pool(1), Data::default());
+            let (job, done) = (data.job(), Flag::default());
+            let jobs_done = done.clone();
             let slept = explore(|| {
                 data.bump();
                 let job = move || {
                     job();
-                    report.send(script::with(|script| script.futex_sleeps > 0)).unwrap();
+                    jobs_done.set();
                 };
                 pool.try_start(job).unwrap();
-                reported.recv().unwrap()
+                let slept = script::with(|script| !script.sleepers.is_empty());
+                done.wait();
+                slept
             });
             finish(&pool);
             assert_eq!(data.get(), 2);
@@ -46,7 +46,7 @@ fn hand_off_against_parking() {
 #[test]
 fn a_name_against_the_job_before() {
     check([false, true], || {
-        let pool = unsettled_pool(1, 1);
+        let pool = unsettled_pool(1);
         let refused = explore(|| {
             pool.try_reserve().unwrap().name("first").start(|| ());
             pool.try_reserve().map(|permit| permit.name("second").start(|| ())).is_err()
@@ -71,31 +71,6 @@ fn a_slot_reused_before_its_release() {
     });
 }
 
-#[test]
-fn growth_and_a_failed_spawn() {
-    check([["Full", "Spawn"], ["Ok", "Spawn"]], || {
-        let (pool, data) = (pool(0, 0, 1), Data::default());
-        script::with(|script| script.failing_spawns = 1);
-        fn start(pool: &Pool, job: impl FnOnce() + Send + 'static) -> &'static str {
-            match pool.try_start(job).map_err(Refusal::from) {
-                Ok(()) => "Ok",
-                Err(Refusal::Full) => "Full",
-                Err(Refusal::Spawn(_)) => "Spawn",
-                Err(other) => panic!("{other}"),
-            }
-        }
-        let (theirs, ours) = (data.job(), data.job());
-        let mut outcome: [_; 2] =
-            race(&pool, |pool| start(pool, theirs), |pool| start(pool, ours)).into();
-        outcome.sort_unstable();
-        pool.join_all();
-        assert_eq!(start(&pool, data.job()), "Ok");
-        finish(&pool);
-        assert_eq!(data.get(), 1 + usize::from(outcome[0] == "Ok"));
-        outcome
-    });
-}
-
 /// The outcome is whether the racing start got in before the shrink.
 #[test]
 fn shrink_against_start() {
@@ -111,22 +86,6 @@ fn shrink_against_start() {
         drop(held);
         finish(&pool);
         accepted
-    });
-}
-
-/// The outcome is whether the caller saw the new capacity, whose slot is in a new segment.
-#[test]
-fn a_new_segment_against_start() {
-    check([false, true], || {
-        let pool = pool(1, 1, 1);
-        let held = pool.try_reserve().unwrap();
-        let reserve = |pool: &Pool| pool.try_reserve().map(|permit| permit.into_owned()).ok();
-        let (_, permit) = race(&pool, |pool| pool.add_capacity(1).unwrap(), reserve);
-        let slot = permit.map(|permit| permit.spawn(current_slot).join().unwrap());
-        assert!(matches!(slot, None | Some(Some(1))));
-        drop(held);
-        finish(&pool);
-        slot.is_some()
     });
 }
 

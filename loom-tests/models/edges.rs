@@ -4,10 +4,8 @@
 //! as it orders them the way it runs them, so plain data stands in for the other word.
 
 use super::*;
-use crate::runtime::exits::Exits;
-use crate::slot::counters::{JobCounters, JobSeq};
-use crate::slot::state::{Hint, Intent, Posting, State};
-use crate::table::gate::Gate;
+use crate::slot::state::State;
+use crate::slot::{JobCounters, JobSeq, Posting, Reserve};
 
 /// Checks that whenever `receive` returns true, it sees what was done before `send`.
 fn carries_data<P: Send + Sync + 'static>(make: fn() -> P, send: fn(&P), receive: fn(&P) -> bool) {
@@ -25,46 +23,33 @@ fn carries_data<P: Send + Sync + 'static>(make: fn() -> P, send: fn(&P), receive
     });
 }
 
-fn state_with(posting: Posting) -> State {
+fn claimed() -> State {
     let state = State::new();
-    assert!(state.install_worker().is_some() && state.claim_idle(Intent::Reserve).is_ok());
-    state.post(Intent::Reserve, posting);
+    assert!(state.begin_creating());
+    let _ = state.install_worker();
+    assert!(state.claim::<Reserve>().is_ok());
+    state
+}
+
+fn running() -> State {
+    let state = claimed();
+    state.post::<Reserve>(Posting::Job);
     state
 }
 
 #[test]
 fn hiding_reaches_the_worker_that_finishes() {
-    carries_data(
-        || state_with(Posting::Job),
-        |state| _ = state.hide(),
-        |state| state.finish() == Hint::MustRestore,
-    );
+    carries_data(running, |state| _ = state.hide(), |state| {
+        state.finish_job().needs_hint
+    });
 }
 
 #[test]
-fn a_leaver_reaches_the_worker_that_moves_in() {
-    carries_data(
-        || state_with(Posting::Job),
-        |state| _ = state.vacate(|_| true),
-        |state| state.install_worker().is_some(),
-    );
+fn a_leaver_reaches_the_keeper() {
+    carries_data(running, |state| _ = state.vacate(|_| true), State::begin_creating);
 }
 
-#[test]
-fn an_errand_reaches_its_permit() {
-    carries_data(
-        || state_with(Posting::Errand),
-        State::finish_errand,
-        |state| !state.load_acquire().is_chore(),
-    );
-}
-
-#[test]
-fn a_waiter_reaches_the_releaser() {
-    carries_data(|| Gate::new(1), Gate::flag_waiting, Gate::release);
-}
-
-fn first_turn() -> JobSeq {
+fn first_job() -> JobSeq {
     JobCounters::new().unfinished(|| 1).unwrap()
 }
 
@@ -72,7 +57,7 @@ fn first_turn() -> JobSeq {
 fn a_watcher_reaches_the_finisher() {
     carries_data(
         JobCounters::new,
-        |counters| _ = counters.watch(first_turn()),
+        |counters| _ = counters.watch(first_job()),
         |counters| counters.finish(false),
     );
 }
@@ -82,32 +67,23 @@ fn a_finisher_reaches_the_watcher() {
     carries_data(
         JobCounters::new,
         |counters| _ = counters.finish(false),
-        |counters| counters.watch(first_turn()),
+        |counters| counters.watch(first_job()),
     );
 }
 
 /// The second job's finish must not pass for that of the first, whose worker was discarded.
 #[test]
-fn a_straggler_reaches_join_all() {
+fn a_discarded_worker_reaches_join_all() {
     let overtaken = || {
         let counters = JobCounters::new();
-        counters.note_straggler();
+        counters.note_discarded_worker();
         assert!(!counters.finish(false));
         counters
     };
     carries_data(
         overtaken,
         |counters| _ = counters.finish(true),
-        |counters| counters.is_finished(first_turn()),
+        |counters| counters.is_finished(first_job()),
     );
 }
 
-#[test]
-fn a_leaver_reaches_shutdown() {
-    let in_transit = || {
-        let exits = Exits::default();
-        exits.begin_transit();
-        exits
-    };
-    carries_data(in_transit, Exits::end_transit, Exits::is_quiet);
-}

@@ -2,10 +2,6 @@
 
 use super::*;
 
-fn has_slept() -> bool {
-    script::with(|script| script.parks > 0)
-}
-
 /// The outcome is whether `join_all` slept.
 #[test]
 fn join_all_against_completion() {
@@ -23,46 +19,56 @@ fn join_all_against_completion() {
     });
 }
 
-/// Each waits in `join_all` while the other has yet to finish, and the second outlasts the first.
-/// The outcome is whether either slept.
+/// Each waits in `join_all` while the other has yet to finish. The outcome is whether either slept.
 #[test]
 fn two_jobs_in_join_all() {
     check([false, true], || {
         let pool = pool(2, 2, 2);
-        let [first, second] = [(); 2].map(|()| pool.try_reserve().unwrap());
-        let [(first_done, after_first), (second_done, after_second)] =
-            [(); 2].map(|()| crate::sys::channel());
-        let (go, may_go) = crate::sys::channel();
-        let [first_pool, second_pool] = [(); 2].map(|()| Arc::clone(&pool));
-        second.start(move || {
-            may_go.recv().unwrap();
-            second_pool.join_all();
-            after_first.recv().unwrap();
-            second_done.send(()).unwrap();
+        let permits = [(); 2].map(|()| pool.try_reserve().unwrap());
+        let [first_done, second_done] = [(); 2].map(|()| Flag::default());
+        let [first, second] = [&first_done, &second_done].map(|done| {
+            let (pool, done) = (Arc::clone(&pool), done.clone());
+            move || {
+                pool.join_all();
+                done.set();
+            }
+        });
+        let (go, is_first_done) = (Flag::default(), first_done.clone());
+        let may_go = go.clone();
+        let [first_permit, second_permit] = permits;
+        second_permit.start(move || {
+            may_go.wait();
+            second();
+            is_first_done.wait();
         });
         settle();
-        explore(|| {
-            first.start(move || {
-                go.send(()).unwrap();
-                first_pool.join_all();
-                first_done.send(()).unwrap();
+        let slept = explore(|| {
+            first_permit.start(move || {
+                go.set();
+                first();
             });
-            after_second.recv().unwrap();
+            settle();
+            !(first_done.is_set() && second_done.is_set())
         });
-        let slept = has_slept();
+        // A job that is skipped gives no wake-up.
+        while !(second_done.is_set() & first_done.is_set()) {
+            assert!(crate::sys::nanos() < 10_000_000, "a job still waits");
+            crate::sys::sleep(MILLISECOND);
+        }
         finish(&pool);
         slept
     });
 }
 
 /// The outcome is whether the job was accepted.
-fn start_against_shutdown_with(workers: usize) {
-    check([false, true], move || {
-        let (pool, data) = (pool(workers, workers, 1), Data::default());
+#[test]
+fn start_against_shutdown() {
+    check([false, true], || {
+        let (pool, data) = (pool(1, 1, 1), Data::default());
         let job = data.job();
         let shut_down = |pool: &Pool| {
             pool.shutdown();
-            assert_eq!(script::with(|script| script.unjoined_threads), 0);
+            assert_eq!(unjoined_threads(), 0);
             data.get()
         };
         let (accepted, ran) = race(&pool, |pool| pool.try_start(job).is_ok(), shut_down);
@@ -70,16 +76,6 @@ fn start_against_shutdown_with(workers: usize) {
         finish(&pool);
         accepted
     });
-}
-
-#[test]
-fn start_against_shutdown() {
-    start_against_shutdown_with(1);
-}
-
-#[test]
-fn growth_against_shutdown() {
-    start_against_shutdown_with(0);
 }
 
 /// Shutdown must join a worker that is leaving anyway. The outcome is whether it had left its slot.
@@ -109,8 +105,55 @@ fn a_dropped_permit_against_closing() {
             was_closed
         });
         settle();
-        assert_eq!(script::with(|script| script.exited_threads), 1);
+        assert_eq!(exited_threads(), 1);
         finish(&pool);
         was_closed
+    });
+}
+
+/// Both want to join a worker that has left its slot. The outcome is whether it was joined before
+/// the shutdown began.
+#[test]
+fn the_keepers_join_against_shutdown() {
+    check_within(NARROW, [false, true], || {
+        let may_exit = Flag::default();
+        let exit = may_exit.clone();
+        let pool = pool_with_keeper(builder(0, 1).on_thread_stop(move |_| may_exit.wait()));
+        drop(pool.try_reserve().unwrap());
+        assert_eq!(pool.collect(), 1);
+        settle();
+        explore(|| {
+            pass_time(MILLISECOND);
+            exit.set();
+            pool.close();
+            let was_joined = unjoined_threads() < 2;
+            finish(&pool);
+            was_joined
+        })
+    });
+}
+
+/// Shutdown skips the worker of an unused permit, but not the one that had the slot before. The
+/// outcome is whether that one had exited when the permit was taken.
+#[test]
+fn an_exiting_worker_against_its_successors_permit() {
+    check([false, true], || {
+        let may_exit = Flag::default();
+        let exit = may_exit.clone();
+        let shared = shared(builder(0, 1).on_thread_stop(move |_| may_exit.wait()), 1);
+        let pool = settled(Pool::new(Arc::clone(&shared)));
+        assert_eq!(pool.collect(), 1);
+        settle();
+        let (permit, had_exited) = explore(|| {
+            exit.set();
+            lifecycle::grow_to(&shared, 1).unwrap();
+            let (permit, had_exited) = (pool.try_reserve().unwrap(), exited_threads() == 1);
+            pool.shutdown();
+            assert_eq!(exited_threads(), 1);
+            (permit, had_exited)
+        });
+        drop(permit);
+        finish(&pool);
+        had_exited
     });
 }

@@ -1,35 +1,36 @@
-//! Retirement, discarded workers and the keeper.
+//! Retirement, discarded workers and the keeper's other duties.
 
 use super::*;
 use crate::Priority;
-use crate::Refusal;
-use crate::sys;
 
-/// The outcome is how many the pass retired.
+/// The outcome is how many the pass retired, and how many threads it took to serve the caller.
 #[test]
 fn claim_against_the_retirement_pass() {
-    check([0, 1], || {
-        let (pool, data) = (pool(0, 1, 1), Data::default());
-        let reserve = |pool: &Pool| pool.try_reserve().unwrap().into_owned();
-        let (retired, permit) = race(&pool, Pool::collect, reserve);
+    check_within(NARROW, [(0, 1), (1, 1), (1, 2)], || {
+        let (pool, data) = (pool_with_keeper(builder(0, 1)), Data::default());
+        drop(pool.try_reserve().unwrap());
+        settle();
+        let (retired, permit) = race(&pool, Pool::collect, try_reserve);
+        permit.unwrap().start(data.job());
+        settle();
         assert_eq!(pool.allocated(), 1);
-        permit.start(data.job());
         finish(&pool);
         assert_eq!(data.get(), 1);
-        retired
+        (retired, pool.stats().threads_started)
     });
 }
 
 /// The outcome is how many threads it took.
 #[test]
-fn taking_back_a_retiring_slot() {
+fn taking_back_a_retiring_worker() {
     check([1, 2], || {
-        let (pool, data) = (pool(0, 1, 1), Data::default());
+        let (shared, data) = (shared(builder(0, 1), 1), Data::default());
+        let pool = Pool::new(Arc::clone(&shared));
         pool.try_start(data.job()).unwrap();
-        pool.join_all();
         settle();
         explore(|| {
             assert_eq!(pool.collect(), 1);
+            lifecycle::grow_to(&shared, 1).unwrap();
             pool.try_start(data.job()).unwrap();
         });
         pool.join_all();
@@ -45,107 +46,75 @@ fn two_passes_keep_the_minimum() {
         let pool = pool(1, 2, 2);
         let retired = race(&pool, Pool::collect, Pool::collect);
         settle();
-        assert_eq!((pool.allocated(), script::with(|script| script.exited_threads)), (1, 1));
+        assert_eq!((pool.allocated(), exited_threads()), (1, 1));
         finish(&pool);
         retired
     });
 }
 
-/// The keeper sleeps without a timer at the minimum. Unless growth wakes it, the worker never
-/// goes, and loom reports a deadlock. The outcome is whether the keeper had gone to sleep.
+/// A pass lowers the count for a moment before it loses to a claim. A keeper that sees this must
+/// not leave its timer off. The outcome is how many the pass retired.
 #[test]
-fn the_keepers_wake_up() {
-    check([false, true], || {
-        script::with(|script| script.timers_fire = true);
-        let (stopped, stops) = sys::channel();
-        let pool = builder(0, 1).on_thread_stop(move |slot| stopped.send(slot).unwrap());
-        let (pool, permit, slept) = explore(|| {
-            let pool = pool.build().unwrap();
-            let slept = script::with(|script| script.parks > 0);
-            let permit = pool.try_reserve().unwrap().into_owned();
-            (pool, permit, slept)
-        });
+fn the_keepers_timer_against_a_failed_retirement() {
+    check_within(NARROW, [0, 1], || {
+        let shared = builder(0, 1).into_shared().unwrap();
+        keeper::launch(&shared).unwrap();
+        let pool = Arc::new(Pool::new(Arc::clone(&shared)));
+        drop(pool.try_reserve().unwrap());
+        settle();
+        let claim = |pool: &Pool| {
+            let permit = pool.try_reserve_idle().map(Permit::into_owned);
+            shared.keeper.notify();
+            permit
+        };
+        let (retired, permit) = race(&pool, Pool::collect, claim);
         drop(permit);
-        assert_eq!(stops.recv().unwrap(), 0);
+        for _ in 0..2 {
+            settle();
+            pass_time(MILLISECOND);
+        }
+        settle();
+        assert_eq!((exited_threads(), unjoined_threads()), (1, 1));
         finish(&pool);
-        slept
+        retired
     });
 }
 
-/// The outcome is whether the keeper made the worker before it saw the closing.
-#[test]
-fn growth_by_the_keeper_against_closing() {
-    check([false, true], || {
-        let (pool, data) = (pool_with_keeper(builder(0, 1)), Data::default());
-        script::with(|script| script.callers_are_foreign = true);
-        let job = data.job();
-        let ((), started) =
-            race(&pool, Pool::close, |pool| pool.try_start(job).map_err(Refusal::from));
-        assert!(matches!(started, Ok(()) | Err(Refusal::Closed)));
-        finish(&pool);
-        assert_eq!(data.get(), usize::from(started.is_ok()));
-        started.is_ok()
-    });
-}
-
-fn lowered_permit(pool: &Pool) -> crate::Permit<'_> {
-    script::with(|script| script.denies_raising_priority = true);
+/// Its worker cannot go back to its own priority, and so leaves after the job.
+fn lowered_permit(pool: &Pool) -> Permit<'_> {
     let mut permit = pool.try_reserve().unwrap();
     permit.set_priority(Priority::Low).unwrap();
+    settle();
     permit
 }
 
-/// The keeper and a caller both replace a discarded worker. The outcome is whether the caller's
-/// job ran on the keeper's thread.
+/// Whoever joins the job finds a worker. The outcome is whether `join` slept.
 #[test]
-fn refill_against_a_claim() {
-    check([false, true], || {
-        let (pool, data) = (pool_with_keeper(builder(1, 1)), Data::default());
+fn a_discarded_worker_against_its_replacement() {
+    check_within(NARROW, [false, true], || {
+        let (pool, data) = (pool_with_keeper(builder(0, 1)), Data::default());
         let permit = lowered_permit(&pool);
-        settle();
-        let was_refilled = explore(|| {
+        let slept = explore(|| {
             permit.spawn(data.job()).join().unwrap();
-            let was_refilled = pool.allocated() == 1;
-            pool.try_start(data.job()).unwrap();
-            was_refilled
+            let slept = has_slept();
+            pool.try_reserve_idle().unwrap().start(data.job());
+            slept
         });
-        settle();
         finish(&pool);
         assert_eq!((data.get(), pool.stats().threads_started), (2, 2));
-        was_refilled
-    });
-}
-
-/// The next worker's job can end before the discarded one has concluded its own. The outcome is
-/// whether the second start found the slot free.
-#[test]
-fn a_discarded_worker_against_its_successor() {
-    check([false, true], || {
-        let pool = pool(0, 1, 2);
-        let permit = lowered_permit(&pool);
-        settle();
-        let second = explore(|| {
-            permit.start(|| ());
-            pool.try_reserve().unwrap()
-        });
-        let slot = second.spawn(crate::current_slot).join().unwrap();
-        pool.join_all();
-        assert_eq!(pool.used(), 0);
-        finish(&pool);
-        pool.join_all();
-        slot == Some(0)
+        slept
     });
 }
 
 /// The outcome is whether the permit had to sleep for the worker's reply.
 #[test]
-fn an_errand_against_the_job_after() {
+fn a_call_against_the_job_after() {
     check([false, true], || {
-        let (pool, data) = (unsettled_pool(1, 1), Data::default());
+        let (pool, data) = (unsettled_pool(1), Data::default());
         let slept = explore(|| {
             let mut permit = pool.try_reserve().unwrap();
-            permit.set_priority(Priority::Low).unwrap();
-            let slept = script::with(|script| script.parks > 0);
+            permit.set_priority(Priority::High).unwrap_err();
+            let slept = has_slept();
             permit.start(data.job());
             slept
         });

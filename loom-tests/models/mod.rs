@@ -3,6 +3,7 @@
 mod claims;
 mod edges;
 mod ending;
+mod growth;
 mod housekeeping;
 mod parts;
 mod results;
@@ -10,44 +11,87 @@ mod waiting;
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
+use std::io::{self, Write};
+use std::pin::Pin;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
+use std::{panic, process};
 
-use super::os::Inheritance;
 use super::script::{self, Script};
-use crate::Builder;
-use crate::Pool;
-use crate::runtime::keeper;
+use super::sleep::pass_time;
+use super::thread::{Flag, STACK_SIZE};
+use crate::runtime::{Shared, keeper, lifecycle};
+use crate::{Builder, Permit, Pool, Refusal, current_slot};
 
-/// The only bound on the search. `LOOM_MAX_PREEMPTIONS` overrides it.
-const PREEMPTIONS: usize = 2;
+const MILLISECOND: Duration = Duration::from_millis(1);
+
+/// The only bounds on a search.
+#[derive(Clone, Copy)]
+struct Bounds {
+    /// `LOOM_MAX_PREEMPTIONS` overrides this.
+    preemptions: usize,
+    /// Each out-of-date load is tried, but no alternatives are after it.
+    is_narrow: bool,
+}
+
+const WIDE: Bounds = Bounds { preemptions: 2, is_narrow: false };
+/// These two are for races of three threads or more, each of many steps.
+const NARROW: Bounds = Bounds { preemptions: 2, is_narrow: true };
+const NARROWEST: Bounds = Bounds { preemptions: 1, is_narrow: true };
 
 /// Runs `model` under every schedule, and checks that it returned each of `outcomes` and no other.
-/// Schedules vary only inside [`race`].
-fn check<T>(outcomes: impl IntoIterator<Item = T>, model: impl Fn() -> T + Send + Sync + 'static)
-where
-    T: Debug + Ord + Send + 'static,
-{
+/// Schedules vary only inside [`explore`] and [`race`].
+fn check<T: Debug + Ord + Send + 'static>(
+    outcomes: impl IntoIterator<Item = T>,
+    model: impl Fn() -> T + Send + Sync + 'static,
+) {
+    check_within(WIDE, outcomes, model);
+}
+
+fn check_within<T: Debug + Ord + Send + 'static>(
+    Bounds { preemptions, is_narrow }: Bounds,
+    outcomes: impl IntoIterator<Item = T>,
+    model: impl Fn() -> T + Send + Sync + 'static,
+) {
+    exit_on_panic();
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(PREEMPTIONS);
+    builder.preemption_bound.get_or_insert(preemptions);
     (builder.max_duration, builder.max_permutations) = (None, None);
     builder.max_branches = 10_000;
     builder.expect_explicit_explore = true;
     let reached = Arc::new(Mutex::new(BTreeSet::new()));
     let record = Arc::clone(&reached);
     builder.check(move || {
-        script::with(|script| *script = Script::default());
+        script::with(|script| *script = Script { is_narrow, ..Script::default() });
         let outcome = model();
         record.lock().unwrap().insert(outcome);
     });
     assert_eq!(*reached.lock().unwrap(), outcomes.into_iter().collect());
 }
 
+/// The pool would catch a failed assertion or a report of loom's on one of its threads. A model that
+/// wants a panic uses `resume_unwind`, which skips this hook.
+fn exit_on_panic() {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        panic::set_hook(Box::new(|panic| {
+            let thread = std::thread::current();
+            // The test harness would capture `eprintln`, and lose it.
+            let _ = writeln!(io::stderr(), "\n{} {panic}", thread.name().unwrap_or_default());
+            process::exit(101);
+        }));
+    });
+}
+
 /// Explores `here` against the pool's threads.
 fn explore<T>(here: impl FnOnce() -> T) -> T {
+    script::with(|script| script.sleepers.clear());
+    script::with(|script| script.is_exploring = true);
     loom::explore();
     let result = here();
+    script::with(|script| script.is_exploring = false);
     loom::stop_exploring();
     result
 }
@@ -64,7 +108,7 @@ where
 {
     explore(|| {
         let theirs = Arc::clone(subject);
-        let thread = loom::thread::Builder::new().stack_size(1 << 15).spawn(move || there(&theirs));
+        let thread = loom::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || there(&theirs));
         let ours = here(subject);
         (thread.unwrap().join().unwrap(), ours)
     })
@@ -72,45 +116,109 @@ where
 
 /// Lets the pool's threads run until they sleep.
 fn settle() {
-    (0..10).for_each(|_| loom::thread::yield_now());
+    (0..4).for_each(|_| super::yield_now());
+}
+
+/// Whether this thread has slept on a futex since the exploration began.
+fn has_slept() -> bool {
+    script::with(|script| script.sleepers.contains(&loom::thread::current().id()))
+}
+
+fn exited_threads() -> usize {
+    script::with(|script| script.exited_threads)
+}
+
+fn unjoined_threads() -> usize {
+    script::with(|script| script.unjoined_threads)
 }
 
 fn builder(min: usize, max: usize) -> Builder {
     Pool::builder().min_capacity(min).max_capacity(max).idle_time(Duration::ZERO)
 }
 
-/// A pool whose workers have yet to run. It has no keeper, which would multiply the schedules of
-/// races that it plays no part in.
-fn unsettled_pool(min: usize, max: usize) -> Arc<Pool> {
-    let plan = builder(min, max).into_plan().unwrap();
-    let (shared, _requests) = plan.init(&Inheritance::current()).unwrap();
-    // The bell would wake this thread, and so hide lost wake-ups. Once rung, it stays silent.
-    shared.keeper.ring();
-    super::park(None);
-    script::with(|script| script.parks = 0);
-    keeper::refill(&shared).unwrap();
-    Arc::new(Pool::new(shared))
+/// A pool's state, with `workers` that have yet to run. Its keeper does nothing: a real one would
+/// multiply the schedules of races that it plays no part in.
+fn shared(builder: Builder, workers: usize) -> Arc<Shared> {
+    let shared = builder.into_shared().unwrap();
+    script::with(|script| script.empty_spawns = 1);
+    keeper::start_in_child(&shared).unwrap();
+    lifecycle::grow_to(&shared, workers).unwrap();
+    shared
+}
+
+/// A pool without a keeper, whose workers have yet to run.
+fn unsettled_pool(workers: usize) -> Arc<Pool> {
+    Arc::new(Pool::new(shared(builder(workers, workers), workers)))
 }
 
 /// A pool without a keeper, and with `workers` workers asleep.
 fn pool(min: usize, workers: usize, max: usize) -> Arc<Pool> {
-    let pool = unsettled_pool(min, max);
-    drop((0..workers).map(|_| pool.try_reserve().unwrap()).collect::<Vec<_>>());
-    settle();
-    pool
+    settled(Pool::new(shared(builder(min, max), workers)))
 }
 
 fn pool_with_keeper(builder: Builder) -> Arc<Pool> {
-    let pool = builder.build().unwrap();
+    settled(builder.build().unwrap())
+}
+
+fn settled(pool: Pool) -> Arc<Pool> {
     settle();
     Arc::new(pool)
+}
+
+fn try_reserve(pool: &Pool) -> Result<Permit<'static>, Refusal> {
+    pool.try_reserve().map(Permit::into_owned)
 }
 
 /// Shuts down, and checks that nothing is left.
 fn finish(pool: &Pool) {
     pool.shutdown();
-    assert_eq!((pool.used(), pool.allocated()), (0, 0));
-    assert_eq!(script::with(|script| script.unjoined_threads), 0);
+    assert_eq!((pool.used(), pool.allocated(), unjoined_threads()), (0, 0, 0));
+}
+
+/// A future, and whether it has been woken since its last poll.
+struct Task<F> {
+    future: Pin<Box<F>>,
+    woken: Arc<Woken>,
+}
+
+#[derive(Default)]
+struct Woken(std::sync::atomic::AtomicBool);
+
+impl Wake for Woken {
+    fn wake(self: Arc<Self>) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl<F: Future> Task<F> {
+    fn new(future: F) -> Self {
+        Self { future: Box::pin(future), woken: Arc::default() }
+    }
+
+    fn pending(future: F) -> Self {
+        let mut task = Self::new(future);
+        assert!(task.poll().is_none());
+        task
+    }
+
+    fn poll(&mut self) -> Option<F::Output> {
+        self.woken = Arc::default();
+        let waker = Waker::from(Arc::clone(&self.woken));
+        match self.future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => Some(output),
+            Poll::Pending => None,
+        }
+    }
+
+    fn is_woken(&self) -> bool {
+        self.woken.0.load(Relaxed)
+    }
+
+    /// For a future that must be ready by now, and must have been told so.
+    fn output(mut self) -> F::Output {
+        assert!(self.is_woken(), "the wake-up is lost");
+        self.poll().expect("woken for nothing")
+    }
 }
 
 /// Plain memory. Loom reports any two accesses that the pool has not ordered.

@@ -1,7 +1,6 @@
 //! Handles and scopes.
 
 use super::*;
-use crate::current_slot;
 
 /// Notes, when it is dropped, whether that was on a worker.
 struct Witness(Arc<Mutex<Vec<bool>>>, Data);
@@ -45,7 +44,7 @@ fn a_joined_handles_slot_is_free() {
             pool.try_reserve().unwrap().spawn(move || capture.1.bump()).join().unwrap();
             assert_eq!((data.get(), pool.stats().completed), (2, 1));
             drop(pool.try_reserve_idle().unwrap());
-            let slept = script::with(|script| script.parks > 0);
+            let slept = has_slept();
             assert_eq!(pool.join_all_timeout(Duration::ZERO), Ok(()));
             slept
         });
@@ -62,7 +61,7 @@ fn the_end_of_a_scope() {
         let slept = explore(|| {
             pool.scope(|scope| data.iter().for_each(|data| scope.start_or_run(|| data.bump())));
             assert_eq!((data[0].get(), data[1].get(), pool.used()), (1, 1, 0));
-            script::with(|script| script.parks > 0)
+            has_slept()
         });
         finish(&pool);
         (pool.stats().completed, slept)
@@ -80,7 +79,7 @@ fn a_scoped_job_starts_another() {
                 scope.try_start(|| scope.try_start(|| data.bump()).unwrap()).unwrap()
             });
             assert_eq!((data.get(), pool.used()), (1, 0));
-            script::with(|script| script.parks > 0)
+            has_slept()
         });
         finish(&pool);
         slept

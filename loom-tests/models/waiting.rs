@@ -1,21 +1,15 @@
-//! Callers that wait for a worker. A lost wake-up shows as a deadlock.
-
-use std::pin::pin;
-use std::task::{Context, Wake, Waker};
+//! Callers that wait in line. A blocked caller's lost wake-up shows as a deadlock.
 
 use super::*;
-use crate::Refusal;
 
-/// Waits on a full pool while `free` runs. The outcome is whether the waiter slept.
+const LAPSE: Duration = Duration::from_millis(10);
+
+/// Waits on a full pool while `free` runs. Also returns whether the waiter slept.
 fn waiter_against(
     pool: &Arc<Pool>,
     free: impl FnOnce(&Pool) + Send + 'static,
 ) -> (Result<(), Refusal>, bool) {
-    let parks = script::with(|script| script.parks);
-    let wait = |pool: &Pool| {
-        let permit = pool.reserve().map(|permit| permit.into_owned());
-        (permit, script::with(|script| script.parks > parks))
-    };
+    let wait = |pool: &Pool| (pool.reserve().map(Permit::into_owned), has_slept());
     let ((), (permit, slept)) = race(pool, free, wait);
     (permit.map(drop), slept)
 }
@@ -28,7 +22,7 @@ fn a_waiter_against_a_finishing_job() {
             pool.try_start(data.job()).unwrap();
             let _permit = pool.reserve().unwrap();
             assert_eq!(data.get(), 1);
-            script::with(|script| script.parks > 0)
+            has_slept()
         });
         finish(&pool);
         slept
@@ -39,7 +33,7 @@ fn a_waiter_against_a_finishing_job() {
 fn a_waiter_against_a_dropped_permit() {
     check([false, true], || {
         let pool = pool_with_keeper(builder(1, 1));
-        let held = pool.try_reserve().unwrap().into_owned();
+        let held = try_reserve(&pool).unwrap();
         let (reserved, slept) = waiter_against(&pool, |_| drop(held));
         reserved.unwrap();
         finish(&pool);
@@ -47,11 +41,17 @@ fn a_waiter_against_a_dropped_permit() {
     });
 }
 
+/// A pool with a capacity of 1, and a second worker for when that grows.
+fn shrunk_pool() -> Arc<Pool> {
+    let pool = pool(1, 2, 2);
+    pool.add_capacity(-1).unwrap();
+    pool
+}
+
 #[test]
 fn a_waiter_against_added_capacity() {
     check([false, true], || {
-        let pool = pool(1, 2, 2);
-        pool.add_capacity(-1).unwrap();
+        let pool = shrunk_pool();
         let held = pool.try_reserve().unwrap();
         let (reserved, slept) =
             waiter_against(&pool, |pool| assert_eq!(pool.add_capacity(1), Ok(2)));
@@ -75,15 +75,6 @@ fn a_waiter_against_closing() {
     });
 }
 
-#[derive(Default)]
-struct Woken(std::sync::atomic::AtomicBool);
-
-impl Wake for Woken {
-    fn wake(self: Arc<Self>) {
-        self.0.store(true, Relaxed);
-    }
-}
-
 /// The first of two waiters is dropped while the one release arrives. The outcome is whether it had
 /// been woken.
 #[test]
@@ -91,20 +82,109 @@ fn a_cancelled_waiter() {
     check([false, true], || {
         let pool = pool(1, 1, 1);
         let held = pool.try_reserve().unwrap();
-        let woken = [(); 2].map(|()| Arc::new(Woken::default()));
-        let wakers = woken.clone().map(Waker::from);
-        let (mut first, mut second) = (Box::pin(pool.reserve_async()), pin!(pool.reserve_async()));
-        assert!(first.as_mut().poll(&mut Context::from_waker(&wakers[0])).is_pending());
-        assert!(second.as_mut().poll(&mut Context::from_waker(&wakers[1])).is_pending());
+        let [first, second] = [(); 2].map(|()| Task::pending(pool.reserve_async()));
+        let woken = Arc::clone(&first.woken);
         explore(|| {
             held.start(|| ());
             drop(first);
             pool.join_all();
         });
         settle();
-        assert!(woken[1].0.load(Relaxed), "the second waiter is stranded");
-        assert!(second.poll(&mut Context::from_waker(&wakers[1])).is_ready());
+        drop(second.output().unwrap());
         finish(&pool);
-        woken[0].0.load(Relaxed)
+        woken.0.load(Relaxed)
+    });
+}
+
+/// The second waiter is polled, and so holds the lock, while the first is to be woken. The outcome
+/// is whether the first was woken by the time that the poll ended.
+#[test]
+fn serving_the_line_against_a_lock_holder() {
+    check([false, true], || {
+        let pool = shrunk_pool();
+        let held = pool.try_reserve().unwrap();
+        let [first, mut second] = [(); 2].map(|()| Task::pending(pool.reserve_async()));
+        let poll = |_: &Pool| {
+            assert!(second.poll().is_none(), "the second waiter went first");
+            first.is_woken()
+        };
+        let (_, was_woken) = race(&pool, |pool| pool.add_capacity(1).unwrap(), poll);
+        drop((first.output().unwrap(), second, held));
+        finish(&pool);
+        was_woken
+    });
+}
+
+/// A job ends beside a new call and a waiter that has waited for `waited`. The outcome is whether
+/// the new call got in, and whether the waiter's poll did.
+fn hand_over_against_a_new_call(waited: Duration) -> (bool, bool) {
+    let pool = pool(1, 1, 1);
+    let held = pool.try_reserve().unwrap();
+    let mut waiter = Task::pending(pool.reserve_async());
+    pass_time(waited);
+    held.start(|| ());
+    let (new, polled) = race(&pool, try_reserve, |_| waiter.poll());
+    let outcome = (new.is_ok(), polled.is_some());
+    new.into_iter().for_each(|permit| permit.start(|| ()));
+    settle();
+    drop(polled.unwrap_or_else(|| waiter.output()).unwrap());
+    finish(&pool);
+    outcome
+}
+
+#[test]
+fn a_new_call_may_overtake_a_recent_waiter() {
+    check_within(NARROW, [(false, false), (false, true), (true, false)], || {
+        hand_over_against_a_new_call(Duration::ZERO)
+    });
+}
+
+#[test]
+fn a_new_call_never_overtakes_a_due_waiter() {
+    check_within(NARROW, [(false, false), (false, true)], || hand_over_against_a_new_call(MILLISECOND));
+}
+
+/// There is room for both, so the waiter must not count twice while it passes the gate. The outcome
+/// is the new call's slot.
+#[test]
+fn no_false_refusal_during_a_waiters_turn() {
+    check([Some(0), Some(1)], || {
+        let pool = pool(2, 2, 2);
+        let held = [(); 2].map(|()| pool.try_reserve().unwrap());
+        let mut waiter = Task::pending(pool.reserve_async());
+        pass_time(MILLISECOND);
+        held.into_iter().for_each(|permit| permit.start(|| ()));
+        pool.join_all();
+        settle();
+        let (new, polled) = race(&pool, try_reserve, |_| waiter.poll());
+        let slot = new.unwrap().spawn(current_slot).join().unwrap();
+        drop(polled.unwrap().unwrap());
+        finish(&pool);
+        slot
+    });
+}
+
+/// The first waiter shows up just as the keeper takes it out. The outcome is whether it still got
+/// the place. Either way both waiters are served in the end.
+#[test]
+fn a_lapse_against_a_late_poll() {
+    check([false, true], || {
+        let pool = pool_with_keeper(builder(1, 1));
+        let held = pool.try_reserve().unwrap();
+        let [mut late, next] = [(); 2].map(|()| Task::pending(pool.reserve_async()));
+        drop(held);
+        settle();
+        assert!(late.is_woken() && !next.is_woken());
+        pass_time(LAPSE);
+        let polled = explore(|| late.poll());
+        let was_in_time = polled.is_some();
+        let served = [(polled.is_none()).then_some(late), Some(next)];
+        drop(polled);
+        for waiter in served.into_iter().rev().flatten() {
+            settle();
+            drop(waiter.output().unwrap());
+        }
+        finish(&pool);
+        was_in_time
     });
 }

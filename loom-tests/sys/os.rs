@@ -1,9 +1,8 @@
-//! Thread settings that do nothing, and fail as scripted.
+//! Thread settings that do nothing, for a process without privilege. Needs nothing of loom.
 
 use std::io;
 
-use super::script;
-use crate::Priority;
+use super::{Priority, Scheduling};
 
 pub(crate) const MAX_NAME_BYTES: usize = 15;
 
@@ -13,34 +12,43 @@ pub(crate) fn set_affinity(_cpus: &[usize]) -> io::Result<()> {
     Ok(())
 }
 
-#[derive(Clone, Copy)]
+pub(crate) fn reset_floating_point() {}
+
+/// A thread can go below `Normal`, and can never come back. No level has to be remembered for that.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Level(Priority);
 
 impl Level {
-    pub(crate) fn of(priority: Priority) -> Self {
-        Self(priority)
-    }
-
     pub(crate) fn current() -> io::Result<Self> {
         Ok(Self(Priority::Normal))
     }
 
-    pub(crate) fn apply(self) -> io::Result<()> {
-        if self.0 >= Priority::Normal && script::with(|script| script.denies_raising_priority) {
-            return Err(io::ErrorKind::PermissionDenied.into());
+    pub(crate) fn with(self, scheduling: Scheduling) -> Self {
+        match scheduling {
+            Scheduling::Ordinary(priority) => Self(priority),
+            Scheduling::RealTime(_) => Self(Priority::Highest),
         }
-        Ok(())
+    }
+
+    pub(crate) fn change_to(self, new: Self) -> io::Result<()> {
+        if new < self { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
     }
 }
 
-#[derive(PartialEq)]
-pub(crate) struct Inheritance {
-    is_foreign: bool,
-}
+#[derive(Clone)]
+pub(crate) struct ThreadSettings;
 
-impl Inheritance {
+impl ThreadSettings {
     pub(crate) fn current() -> Self {
-        Self { is_foreign: script::with(|script| script.callers_are_foreign) }
+        Self
+    }
+
+    pub(crate) fn of_main_thread() -> Self {
+        Self
+    }
+
+    pub(crate) fn not_inherited() -> Option<Self> {
+        None
     }
 
     pub(crate) fn adopt(&self) {}

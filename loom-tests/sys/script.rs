@@ -1,27 +1,31 @@
 //! What a model dictates to the system, and what it learns from it. Reset for every execution.
 
 use std::cell::RefCell;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use loom::thread::ThreadId;
 
 #[derive(Default)]
 pub(super) struct Script {
-    pub(super) elapsed: Duration,
-    /// Whether a timed sleep ends by its timer. If not, only a wake-up ends it.
-    pub(super) timers_fire: bool,
+    pub(super) is_exploring: bool,
+    /// Whether an execution tries no more alternatives once a load has been out of date.
+    pub(super) is_narrow: bool,
+    pub(super) clock: Duration,
+    /// How many timed sleeps run out at once. The rest need a wake-up, or `pass_time`.
+    pub(super) timeouts: usize,
     pub(super) spurious_wakes: usize,
     pub(super) failing_spawns: usize,
-    /// Whether callers' thread settings differ from the pool's.
-    pub(super) callers_are_foreign: bool,
-    pub(super) denies_raising_priority: bool,
-    pub(super) futex_sleeps: usize,
-    pub(super) parks: usize,
+    /// How many new threads exit without running their body.
+    pub(super) empty_spawns: usize,
+    /// Who has slept on a futex.
+    pub(super) sleepers: Vec<ThreadId>,
+    pub(super) last_stack_size: usize,
     pub(super) exited_threads: usize,
     pub(super) unjoined_threads: usize,
 }
 
 std::thread_local! {
     static SCRIPT: RefCell<Script> = RefCell::default();
-    static START: Instant = Instant::now();
 }
 
 pub(super) fn with<R>(access: impl FnOnce(&mut Script) -> R) -> R {
@@ -34,8 +38,4 @@ pub(super) fn take(count: impl FnOnce(&mut Script) -> &mut usize) -> bool {
         let count = count(script);
         count.checked_sub(1).map(|left| *count = left).is_some()
     })
-}
-
-pub(crate) fn now() -> Instant {
-    START.with(|start| *start) + with(|script| script.elapsed)
 }

@@ -1,70 +1,77 @@
-//! Threads whose creation can fail, and parking that does not clash with loom's `join`.
+//! Threads whose creation can fail, and which can be joined without waiting.
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::time::Instant;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::atomic::Site;
-use super::script;
+use super::{script, sleep};
 
-#[derive(Default)]
-struct Parker {
-    token: loom::sync::atomic::AtomicBool,
-    site: Site,
-}
+/// In words.
+pub(super) const STACK_SIZE: usize = 1 << 15;
+pub(super) const SPAWN_ERROR: i32 = 11;
 
+/// Something that happens once, and that threads can wait for.
 #[derive(Clone, Default)]
-pub(crate) struct Thread(Arc<Parker>);
+pub(super) struct Flag(Arc<loom::sync::atomic::AtomicBool>);
 
-loom::thread_local!(static CURRENT: Thread = Thread::default());
-
-pub(crate) fn current_thread() -> Thread {
-    CURRENT.with(Thread::clone)
-}
-
-impl Thread {
-    pub(crate) fn unpark(&self) {
-        self.0.token.swap(true, Release);
-        self.0.site.wake();
+impl Flag {
+    pub(super) fn set(&self) {
+        self.0.swap(true, Release);
+        sleep::wake_all(&*self.0);
     }
-}
 
-pub(crate) fn park(deadline: Option<Instant>) {
-    let Thread(parker) = current_thread();
-    script::with(|script| script.parks += 1);
-    while !parker.token.swap(false, Acquire) {
-        if let Some(deadline) = deadline.filter(|_| script::with(|script| script.timers_fire)) {
-            let wait = deadline.saturating_duration_since(script::now());
-            script::with(|script| script.elapsed += wait);
-            return loom::thread::yield_now();
+    pub(super) fn is_set(&self) -> bool {
+        self.0.compare_exchange(true, true, Acquire, Relaxed).is_ok()
+    }
+
+    pub(super) fn wait(&self) {
+        while !self.is_set() {
+            sleep::sleep_on(&*self.0);
         }
-        parker.site.sleep();
     }
 }
 
-pub(crate) struct ThreadHandle(loom::thread::JoinHandle<()>);
+pub(crate) struct ThreadHandle {
+    exited: Flag,
+}
 
 impl ThreadHandle {
-    pub(crate) fn join(self) -> std::thread::Result<()> {
-        let result = self.0.join();
+    pub(crate) fn join(self) {
+        self.exited.wait();
         script::with(|script| script.unjoined_threads -= 1);
-        result
+    }
+
+    pub(crate) fn try_join(self) -> Result<(), Self> {
+        if !self.exited.is_set() {
+            return Err(self);
+        }
+        script::with(|script| script.unjoined_threads -= 1);
+        Ok(())
     }
 }
 
 pub(crate) fn spawn(
     _name: String,
-    _stack_size: usize,
+    stack_size: usize,
     body: impl FnOnce() + Send + 'static,
 ) -> io::Result<ThreadHandle> {
     if script::take(|script| &mut script.failing_spawns) {
-        return Err(io::ErrorKind::WouldBlock.into());
+        return Err(io::Error::from_raw_os_error(SPAWN_ERROR));
     }
-    script::with(|script| script.unjoined_threads += 1);
-    let body = || {
-        body();
-        script::with(|script| script.exited_threads += 1);
-    };
-    loom::thread::Builder::new().stack_size(1 << 15).spawn(body).map(ThreadHandle)
+    script::with(|script| {
+        script.unjoined_threads += 1;
+        script.last_stack_size = stack_size;
+    });
+    let exited = Flag::default();
+    let handle = ThreadHandle { exited: exited.clone() };
+    if script::take(|script| &mut script.empty_spawns) {
+        exited.set();
+    } else {
+        loom::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
+            body();
+            script::with(|script| script.exited_threads += 1);
+            exited.set();
+        })?;
+    }
+    Ok(handle)
 }

@@ -10,7 +10,7 @@
 mod call;
 mod counters;
 mod job;
-mod state;
+pub(crate) mod state;
 
 use std::marker::PhantomData;
 use std::ptr;
