@@ -33,15 +33,13 @@ fn claimed() -> State {
 
 fn running() -> State {
     let state = claimed();
-    state.post::<Reserve>(Posting::Job);
+    let _ = state.post::<Reserve>(Posting::Job);
     state
 }
 
 #[test]
 fn hiding_reaches_the_worker_that_finishes() {
-    carries_data(running, |state| _ = state.hide(), |state| {
-        state.finish_job().needs_hint
-    });
+    carries_data(running, |state| _ = state.hide(), |state| state.finish_job().needs_hint);
 }
 
 #[test]
@@ -86,4 +84,3 @@ fn a_discarded_worker_reaches_join_all() {
         |counters| counters.is_finished(first_job()),
     );
 }
-

@@ -108,7 +108,8 @@ where
 {
     explore(|| {
         let theirs = Arc::clone(subject);
-        let thread = loom::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || there(&theirs));
+        let thread =
+            loom::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || there(&theirs));
         let ours = here(subject);
         (thread.unwrap().join().unwrap(), ours)
     })

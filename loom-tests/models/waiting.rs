@@ -141,7 +141,9 @@ fn a_new_call_may_overtake_a_recent_waiter() {
 
 #[test]
 fn a_new_call_never_overtakes_a_due_waiter() {
-    check_within(NARROW, [(false, false), (false, true)], || hand_over_against_a_new_call(MILLISECOND));
+    check_within(NARROW, [(false, false), (false, true)], || {
+        hand_over_against_a_new_call(MILLISECOND)
+    });
 }
 
 /// There is room for both, so the waiter must not count twice while it passes the gate. The outcome

@@ -99,6 +99,10 @@ pub(crate) struct Label {
     text: real::Mutex<Option<Cow<'static, str>>>,
 }
 
+#[allow(unsafe_code)]
+// SAFETY: the cell holds nothing, and exists only for loom to watch.
+unsafe impl Sync for Label {}
+
 impl Label {
     pub(crate) fn set(&self, text: Option<Cow<'static, str>>) {
         self.accesses.with_mut(|_| *self.text.lock().unwrap() = text);

@@ -12,6 +12,14 @@ pub(crate) fn set_affinity(_cpus: &[usize]) -> io::Result<()> {
     Ok(())
 }
 
+pub(crate) fn thread_id() -> u64 {
+    0
+}
+
+pub(crate) fn current_cpu() -> Option<u32> {
+    None
+}
+
 pub(crate) fn reset_floating_point() {}
 
 /// A thread can go below `Normal`, and can never come back. No level has to be remembered for that.
