@@ -11,7 +11,6 @@ mod latch;
 mod once_slot;
 pub(crate) mod panics;
 mod per_process;
-mod rhythm;
 pub(crate) mod spin;
 mod time;
 

@@ -4,22 +4,27 @@
 //! time slice. So the worker sits beats out, for longer each time, when there are signs that CPUs
 //! are short, and also when it keeps missing, as it does where timers are coarse.
 
-use std::ops::Range;
+mod rhythm;
+#[cfg(all(test, not(handoff_loom)))]
+mod tests;
+
+use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
+use rhythm::Rhythm;
+
 use super::Time;
-use super::rhythm::Rhythm;
 
 /// Jobs this close together are one arrival, as polling after a job catches the later ones.
 const TOGETHER: Duration = Duration::from_micros(40);
-/// A worker that is this much later than it meant to be has been waiting for a CPU.
-const HELD_UP: Duration = Duration::from_micros(100);
-
-/// What each sign adds to the doubt. A catch takes 2 off, and at 96 the worker rests.
-const MISS: u32 = 4;
-const SHARED_CPU: u32 = 24;
-const LOST_CPU: u32 = 40;
-const TOO_MUCH_DOUBT: u32 = 96;
+/// Doubt is the time that jobs have lately lost to polling, or might have. At this much, the worker
+/// rests. One time slice is enough, and the usual interrupt is not.
+const TOO_MUCH_DOUBT: Duration = Duration::from_micros(1000);
+const DOUBT_PER_MISS: Duration = Duration::from_micros(60);
+const SLOW_WAKE: Duration = Duration::from_micros(100);
+const DOUBT_FORGOTTEN_PER_JOB: Duration = Duration::from_micros(30);
+/// Rests, in arrivals. Each is eight times the last, and catches wear that down again.
+const RESTS: RangeInclusive<u32> = 32..=2048;
 
 pub(crate) struct Beat {
     rhythm: Rhythm,
@@ -28,7 +33,7 @@ pub(crate) struct Beat {
     lead: Duration,
     /// The end of the last window that the worker has polled in since the last arrival.
     polled_until: Time,
-    doubt: u32,
+    doubt: Duration,
     /// Arrivals left to sit out, and how many the last rest had.
     rest: u32,
     last_rest: u32,
@@ -41,7 +46,7 @@ impl Default for Beat {
             last_arrival: Time::LONG_AGO,
             lead: Duration::from_micros(80),
             polled_until: Time::LONG_AGO,
-            doubt: 0,
+            doubt: Duration::ZERO,
             rest: 0,
             last_rest: 0,
         }
@@ -61,8 +66,7 @@ impl Beat {
         self.rhythm.record(time);
         self.polled_until = Time::LONG_AGO;
         self.rest = self.rest.saturating_sub(1);
-        self.doubt = self.doubt.saturating_sub(2);
-        self.lead -= self.lead / 256;
+        self.doubt = self.doubt.saturating_sub(DOUBT_FORGOTTEN_PER_JOB);
     }
 
     pub(crate) fn is_steady(&self) -> bool {
@@ -77,39 +81,45 @@ impl Beat {
         let window = self.rhythm.next_window(now.max(self.polled_until))?;
         // With coarser timers than this, polling would cost more than it is worth.
         let longest_lead = (self.rhythm.gap()? / 16).max(Duration::from_micros(150));
-        self.lead = self.lead.min(longest_lead);
+        self.lead = self.lead.clamp(Duration::from_micros(8), longest_lead);
         Some(Time(window.start.0.saturating_sub(self.lead.as_nanos() as u64))..window.end)
     }
 
     /// `pause` is how long the last round of polls took.
     pub(crate) fn note_poll(&mut self, window: Range<Time>, is_caught: bool, pause: Duration) {
         self.polled_until = window.end;
-        if pause > HELD_UP {
-            self.add_doubt(LOST_CPU);
-        } else if is_caught {
-            self.last_rest -= self.last_rest.div_ceil(64);
+        self.lead -= self.lead / 256;
+        self.add_doubt(if is_caught { pause } else { pause + DOUBT_PER_MISS });
+        if is_caught {
+            self.last_rest -= self.last_rest.div_ceil(256);
         }
     }
 
     /// The worker slept with a timer for `until`, and is awake `now`.
     pub(crate) fn note_sleep(&mut self, until: Time, now: Time, posted: Option<Time>) {
         if now - until > self.lead {
-            // With the fall at each arrival, this settles where one timer in thirty is later.
+            // With the fall at each window, this settles where one timer in thirty is later.
             self.lead += self.lead / 8;
         }
-        let Some(posted) = posted.filter(|&posted| posted >= until) else { return };
-        self.add_doubt(if now - posted > HELD_UP { LOST_CPU } else { MISS });
+        match posted {
+            Some(posted) if now - posted > SLOW_WAKE => self.add_doubt(now - posted),
+            Some(posted) if posted >= until => self.add_doubt(DOUBT_PER_MISS),
+            _ => {}
+        }
     }
 
+    /// The worker was woken on its caller's CPU. That sign costs nothing, so the rest is short.
     pub(crate) fn note_shared_cpu(&mut self) {
-        self.add_doubt(SHARED_CPU);
+        self.rest = self.rest.max(4);
     }
 
-    fn add_doubt(&mut self, doubt: u32) {
-        self.doubt = (self.doubt + doubt).min(TOO_MUCH_DOUBT);
-        if self.doubt == TOO_MUCH_DOUBT && self.rest == 0 {
-            self.last_rest = (self.last_rest * 4).clamp(16, 4096);
-            self.rest = self.last_rest;
+    fn add_doubt(&mut self, doubt: Duration) {
+        if self.is_steady() {
+            self.doubt += doubt;
+        }
+        if self.doubt >= TOO_MUCH_DOUBT {
+            self.last_rest = (self.last_rest * 8).clamp(*RESTS.start(), *RESTS.end());
+            (self.rest, self.doubt) = (self.last_rest, Duration::ZERO);
         }
     }
 }

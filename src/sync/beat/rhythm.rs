@@ -8,7 +8,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use super::Time;
+use crate::sync::Time;
 
 const LONGEST_CYCLE: usize = 8;
 /// How many of the latest spans are compared, and how many of those must agree.
@@ -36,7 +36,7 @@ struct Cycle {
 }
 
 #[derive(Default)]
-pub(crate) struct Rhythm {
+pub(super) struct Rhythm {
     /// Newest first.
     arrivals: [u64; HISTORY],
     count: usize,
@@ -45,7 +45,7 @@ pub(crate) struct Rhythm {
 }
 
 impl Rhythm {
-    pub(crate) fn record(&mut self, arrival: Time) {
+    pub(super) fn record(&mut self, arrival: Time) {
         let arrival = arrival.0.max(self.arrivals[0]);
         self.arrivals.copy_within(..HISTORY - 1, 1);
         self.arrivals[0] = arrival;
@@ -54,7 +54,7 @@ impl Rhythm {
     }
 
     /// The earliest window, not over by `now`, in which a job is likely to come.
-    pub(crate) fn next_window(&mut self, now: Time) -> Option<Range<Time>> {
+    pub(super) fn next_window(&mut self, now: Time) -> Option<Range<Time>> {
         if std::mem::take(&mut self.is_cycle_stale) {
             self.cycle = self.best_cycle();
         }
@@ -70,7 +70,7 @@ impl Rhythm {
     }
 
     /// The mean gap between arrivals, while there is a rhythm.
-    pub(crate) fn gap(&self) -> Option<Duration> {
+    pub(super) fn gap(&self) -> Option<Duration> {
         self.cycle.map(|cycle| Duration::from_nanos(cycle.period / cycle.len as u64))
     }
 
