@@ -43,9 +43,13 @@ fn make_every_call(pool: &Pool) {
 fn call_at_exit(host: fn(&Pool, Box<dyn FnOnce() + Send>)) {
     // A panic in such a destructor aborts the process.
     in_own_process(|| {
-        for leave in AT_THREAD_EXIT {
+        for (leave, is_key) in AT_THREAD_EXIT.into_iter().zip([false, true]) {
             // Destructors run in an order that depends on which thread-local was used first.
             for (calls_before, calls_after) in [(false, false), (true, false), (false, true)] {
+                // The C library leaks its record of a thread-local that is first used this late.
+                if is_key && !calls_before && !calls_after && has_sanitizer("address") {
+                    continue;
+                }
                 let pool = Arc::new(builder(0, 8).idle_time(Duration::ZERO).build().unwrap());
                 let (own, late, (done, is_done)) =
                     (Arc::clone(&pool), Arc::clone(&pool), mpsc::channel());
