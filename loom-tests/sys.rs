@@ -36,7 +36,6 @@ pub(crate) use sleep::{
 };
 pub(crate) use thread::{ThreadHandle, spawn};
 
-/// Turns spinning off. A spin only repeats the load that comes before parking.
 pub(crate) fn cpu_count() -> usize {
     1
 }

@@ -88,9 +88,7 @@ fn a_request_against_a_failed_spawn() {
 fn a_request_against_a_waking_keeper() {
     const STACK: usize = 1 << 20;
     check_within(NARROW, [false, true], || {
-        let shared = builder(0, 1).into_shared().unwrap();
-        keeper::launch(&shared).unwrap();
-        let pool = settled(Pool::new(Arc::clone(&shared)));
+        let (shared, pool) = shared_with_keeper(builder(0, 1));
         shared.keeper.notify();
         let (permit, slept) = explore(|| {
             pool.set_stack_size(STACK);

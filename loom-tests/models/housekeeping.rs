@@ -57,9 +57,7 @@ fn two_passes_keep_the_minimum() {
 #[test]
 fn the_keepers_timer_against_a_failed_retirement() {
     check_within(NARROW, [0, 1], || {
-        let shared = builder(0, 1).into_shared().unwrap();
-        keeper::launch(&shared).unwrap();
-        let pool = Arc::new(Pool::new(Arc::clone(&shared)));
+        let (shared, pool) = shared_with_keeper(builder(0, 1));
         drop(pool.try_reserve().unwrap());
         settle();
         let claim = |pool: &Pool| {

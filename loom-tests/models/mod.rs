@@ -5,8 +5,12 @@ mod edges;
 mod ending;
 mod growth;
 mod housekeeping;
+mod parking;
 mod parts;
+mod resizing;
 mod results;
+mod sharing;
+mod stopping;
 mod waiting;
 
 use std::collections::BTreeSet;
@@ -23,7 +27,7 @@ use super::script::{self, Script};
 use super::sleep::pass_time;
 use super::thread::{Flag, STACK_SIZE};
 use crate::runtime::{Shared, keeper, lifecycle};
-use crate::{Builder, Permit, Pool, Refusal, current_slot};
+use crate::{Builder, Permit, Pool, Refusal, Spin, current_slot};
 
 const MILLISECOND: Duration = Duration::from_millis(1);
 
@@ -133,8 +137,9 @@ fn unjoined_threads() -> usize {
     script::with(|script| script.unjoined_threads)
 }
 
+/// Spinning is off, as a spin only repeats the load that comes before parking.
 fn builder(min: usize, max: usize) -> Builder {
-    Pool::builder().min_capacity(min).max_capacity(max).idle_time(Duration::ZERO)
+    Pool::builder().spin(Spin::Never).min_capacity(min).max_capacity(max).idle_time(Duration::ZERO)
 }
 
 /// A pool's state, with `workers` that have yet to run. Its keeper does nothing: a real one would
@@ -159,6 +164,12 @@ fn pool(min: usize, workers: usize, max: usize) -> Arc<Pool> {
 
 fn pool_with_keeper(builder: Builder) -> Arc<Pool> {
     settled(builder.build().unwrap())
+}
+
+fn shared_with_keeper(builder: Builder) -> (Arc<Shared>, Arc<Pool>) {
+    let shared = builder.into_shared().unwrap();
+    keeper::launch(&shared).unwrap();
+    (Arc::clone(&shared), settled(Pool::new(shared)))
 }
 
 fn settled(pool: Pool) -> Arc<Pool> {

@@ -190,3 +190,47 @@ fn a_lapse_against_a_late_poll() {
         was_in_time
     });
 }
+
+/// The outcome is which of two calls got the one place in line.
+#[test]
+fn two_calls_against_the_bound_on_waiters() {
+    check([(false, true), (true, false)], || {
+        let pool = settled(Pool::new(shared(builder(1, 1).max_waiters(1), 1)));
+        let held = pool.try_reserve().unwrap();
+        let wait = |pool: &Pool| {
+            let mut task = Task::new(pool.reserve_owned());
+            let refused = task.poll().map(|outcome| assert!(matches!(outcome, Err(Refusal::Full))));
+            refused.is_none().then_some(task)
+        };
+        let (theirs, ours) = race(&pool, wait, wait);
+        assert_eq!((pool.waiting(), pool.stats().waited, pool.stats().refused), (1, 1, 1));
+        let outcome = (theirs.is_some(), ours.is_some());
+        drop((theirs, ours, held));
+        finish(&pool);
+        outcome
+    });
+}
+
+/// Whoever sees a wait over finds it in the totals, and can take its place. The outcome is whether
+/// we did.
+#[test]
+fn a_waiter_that_leaves_against_the_bound() {
+    check([false, true], || {
+        let pool = settled(Pool::new(shared(builder(1, 1).max_waiters(1), 1)));
+        let held = pool.try_reserve().unwrap();
+        let leaver = Task::pending(pool.reserve_owned());
+        let follow = |pool: &Pool| {
+            (pool.waiting() == 0).then(|| {
+                assert_eq!(pool.stats().gave_up, 1);
+                Task::pending(pool.reserve_owned())
+            })
+        };
+        let ((), follower) = race(&pool, |_| drop(leaver), follow);
+        let has_followed = follower.is_some();
+        held.start(|| ());
+        settle();
+        drop(follower.map(|follower| follower.output().unwrap()));
+        finish(&pool);
+        has_followed
+    });
+}

@@ -1,97 +1,78 @@
-//! The copy of the workspace that mutants are built in.
+//! A copy of the workspace in which every mutant can be switched on at run time.
 
+use std::cmp::Reverse;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
-use std::{env, fs};
 
 use crate::Mutant;
 
-pub struct Scratch {
-    root: PathBuf,
-    /// Quickest first.
-    pub models: Vec<String>,
+fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// The files under `folder`, or `folder` itself if it is a file.
-fn files(folder: &Path) -> Vec<PathBuf> {
-    match fs::read_dir(folder) {
-        Ok(entries) => entries.flat_map(|entry| files(&entry.unwrap().path())).collect(),
-        Err(_) => vec![folder.to_owned()],
-    }
-}
-
-fn passes(binary: &Path, model: &str) -> bool {
-    let mut command = Command::new(binary);
-    command.args(["--exact", model]).env("RUST_BACKTRACE", "0").output().unwrap().status.success()
-}
-
-impl Scratch {
-    /// Copies the workspace, and checks that every model passes there.
-    pub fn new(name: &str) -> Self {
-        let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-        let root = workspace.join("target/mutants").join(name);
-        for part in ["Cargo.toml", "Cargo.lock", "benches", "examples", "loom-tests", "src"] {
-            let _ = fs::remove_dir_all(root.join(part));
-            for file in files(&workspace.join(part)) {
-                let copy = root.join(file.strip_prefix(workspace).unwrap());
-                fs::create_dir_all(copy.parent().unwrap()).unwrap();
-                fs::write(copy, fs::read(file).unwrap()).unwrap();
+/// The files under `folder`, as paths within it, apart from hidden ones and build output.
+fn files(folder: &Path) -> Vec<String> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        match entry.file_name().into_string().unwrap() {
+            name if name.starts_with('.') || name == "target" => {}
+            name if entry.path().is_dir() => {
+                found.extend(files(&entry.path()).iter().map(|file| format!("{name}/{file}")));
             }
+            name => found.push(name),
         }
-        let mut scratch = Self { root, models: Vec::new() };
-        let binary = scratch.build();
-        let list = String::from_utf8(Command::new(&binary).arg("--list").output().unwrap().stdout);
-        let list = list.unwrap();
-        scratch
-            .models
-            .extend(list.lines().filter_map(|line| line.strip_suffix(": test")).map(String::from));
-        scratch.models.sort_by_cached_key(|model| {
-            let start = Instant::now();
-            assert!(passes(&binary, model), "{model} fails without a mutation");
-            start.elapsed()
-        });
-        scratch
     }
-
-    /// The paths within `src/`.
-    pub fn sources(&self) -> Vec<String> {
-        let src = self.root.join("src");
-        let relative = |file: &PathBuf| file.strip_prefix(&src).unwrap().display().to_string();
-        let mut sources: Vec<_> = files(&src).iter().map(relative).collect();
-        sources.sort();
-        sources
-    }
-
-    pub fn read(&self, file: &str) -> String {
-        fs::read_to_string(self.root.join("src").join(file)).unwrap()
-    }
-
-    fn build(&self) -> PathBuf {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["test", "-p", "loom-tests", "--test", "models", "--no-run", "--color=never"]);
-        let output =
-            cargo.args(["--target-dir", "target"]).current_dir(&self.root).output().unwrap();
-        let log = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success(), "a mutant must compile:\n{log}");
-        // Cargo ends with "Executable SOURCE (BINARY)".
-        self.root.join(log.trim_end().rsplit_once('(').unwrap().1.trim_end_matches(')'))
-    }
-
-    pub fn first_failure(&self, mutant: &Mutant) -> Option<&str> {
-        let (path, original) = (self.root.join("src").join(&mutant.file), self.read(&mutant.file));
-        fs::write(&path, &mutant.text).unwrap();
-        let binary = self.build();
-        fs::write(&path, original).unwrap();
-        let is_wanted = |model: &&String| mutant.model.is_none_or(|wanted| short(model) == wanted);
-        self.models
-            .iter()
-            .filter(is_wanted)
-            .find(|model| !passes(&binary, model))
-            .map(|model| short(model))
-    }
+    found.sort();
+    found
 }
 
-pub fn short(model: &str) -> &str {
-    model.rsplit("::").next().unwrap()
+pub fn sources() -> Vec<String> {
+    files(&workspace().join("src"))
+}
+
+pub fn source(file: &str) -> String {
+    fs::read_to_string(workspace().join("src").join(file)).unwrap()
+}
+
+/// Only inserts text, so one mutant may lie inside another.
+fn with_switches(file: &str, mutants: &[Mutant]) -> String {
+    let mut insertions = Vec::new();
+    for (number, mutant) in mutants.iter().enumerate().filter(|(_, mutant)| mutant.file == file) {
+        let Mutant { span, replacement, .. } = mutant;
+        let opening = format!("(if crate::switch::is_on({number}) {{ {replacement} }} else {{ ");
+        insertions.push((span.start, Reverse(span.len()), opening));
+        insertions.push((span.end, Reverse(usize::MAX), " })".to_owned()));
+    }
+    insertions.sort();
+    let mut text = source(file);
+    insertions.iter().rev().for_each(|(at, _, insertion)| text.insert_str(*at, insertion));
+    if file == "lib.rs" {
+        text += "#[path = \"../loom-tests/mutants/switch.rs\"]\nmod switch;\n";
+    }
+    text
+}
+
+/// Returns the models' binary. Files that have not changed are left alone, and so is the binary.
+pub fn build(mutants: &[Mutant]) -> PathBuf {
+    let root = workspace().join("target/mutants");
+    for file in files(workspace()) {
+        let contents = match file.strip_prefix("src/") {
+            Some(source) => with_switches(source, mutants).into_bytes(),
+            None => fs::read(workspace().join(&file)).unwrap(),
+        };
+        let copy = root.join(file);
+        if !fs::read(&copy).is_ok_and(|old| old == contents) {
+            fs::create_dir_all(copy.parent().unwrap()).unwrap();
+            fs::write(copy, contents).unwrap();
+        }
+    }
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "-p", "loom-tests", "--test", "models", "--no-run", "--color=never"]);
+    cargo.args(["--message-format=short", "--target-dir=target"]);
+    let output = cargo.current_dir(&root).output().unwrap();
+    let log = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "every mutant must compile:\n{log}");
+    // Cargo ends with "Executable SOURCE (BINARY)".
+    root.join(log.trim_end().rsplit_once('(').unwrap().1.trim_end_matches(')'))
 }

@@ -225,7 +225,7 @@ impl State {
     }
 
     #[inline]
-    pub(super) fn wake_if_parked(&self, old: Snapshot) {
+    pub(crate) fn wake_if_parked(&self, old: Snapshot) {
         if old.is_parked() {
             sys::futex_wake_one(&self.0);
         }
