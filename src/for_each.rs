@@ -8,9 +8,9 @@
 
 use std::ops::Range;
 use std::panic::resume_unwind;
-use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{ptr, slice};
 
 use crossbeam_utils::CachePadded;
 
@@ -34,15 +34,15 @@ struct Block<'a> {
     first_panic: OnceSlot<Payload>,
 }
 
-#[inline]
-pub(crate) fn for_each(shared: &Arc<Shared>, count: usize, each: impl Fn(usize) + Sync) {
+/// Gives `run` ranges that together hold each index below `count` once.
+pub(crate) fn for_ranges(shared: &Arc<Shared>, count: usize, run: &(dyn Fn(Range<usize>) + Sync)) {
     let threads = if shared.is_from_parent() { 1 } else { shared.spin.cpus().min(count) };
     if threads <= 1 {
-        return (0..count).for_each(each);
+        return run(0..count);
     }
     let block = Block {
         shared,
-        run: &|items| items.for_each(&each),
+        run,
         count,
         threads,
         next: CachePadded::new(AtomicUsize::new(0)),
@@ -66,8 +66,12 @@ pub(crate) fn for_each_mut<T: Send>(
     unsafe impl<T: Send> Sync for Items<T> {}
 
     let (count, items) = (items.len(), &Items(items.as_mut_ptr()));
-    // SAFETY: each index is below `count` and comes once, and the slice is borrowed throughout.
-    for_each(shared, count, move |index| each(index, unsafe { &mut *items.0.add(index) }));
+    for_ranges(shared, count, &move |range| {
+        // SAFETY: the range lies below `count` and overlaps no other, and the slice is borrowed
+        // throughout.
+        let part = unsafe { slice::from_raw_parts_mut(items.0.add(range.start), range.len()) };
+        range.zip(part).for_each(|(index, item)| each(index, item));
+    });
 }
 
 impl Block<'_> {

@@ -196,7 +196,7 @@ impl Pool {
     /// been skipped.
     #[inline]
     pub fn for_each(&self, count: usize, each: impl Fn(usize) + Sync) {
-        for_each::for_each(self.shared.latest(), count, each);
+        for_each::for_ranges(self.shared.latest(), count, &|range| range.for_each(&each));
     }
 
     /// As [`for_each`](Self::for_each), with each item of a slice and its index.

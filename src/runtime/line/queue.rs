@@ -8,7 +8,7 @@ use crate::sync::Time;
 
 /// How long a new call may overtake a waiter. Overtaking keeps a busy pool fast, as it spares a
 /// sleep and a wake-up for each job.
-const OVERTAKING: Duration = Duration::from_millis(1);
+const OVERTAKING: Duration = Duration::from_micros(500);
 /// How long a woken waiter has to show up.
 const LAPSE: Duration = Duration::from_millis(10);
 /// Each waiter that answers a roll call puts the next off by this much. Otherwise an overloaded
