@@ -32,7 +32,8 @@ pub(crate) use loom::sync::atomic::fence;
 pub use priority::Priority;
 pub(crate) use priority::Scheduling;
 pub(crate) use sleep::{
-    futex_wait, futex_wake_all, futex_wake_one, nanos, sleep, yield_now as spin_loop, yield_now,
+    futex_wait, futex_wake_all, futex_wake_one, nanos, nanos as coarse_nanos, sleep,
+    yield_now as spin_loop, yield_now,
 };
 pub(crate) use thread::{ThreadHandle, spawn};
 

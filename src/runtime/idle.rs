@@ -35,27 +35,33 @@ impl<'a> Idle<'a> {
     /// about when that was.
     #[inline]
     pub(super) fn wait(&mut self) -> (Snapshot, Time) {
-        self.now = Time::now();
-        let (start, mut after_job) = (self.now, self.after_job);
-        let is_caught = after_job.attempt(|| self.poll_until(start + spin::BUDGET, false));
+        // In a stream of jobs, a precise reading here would hold up the next one.
+        self.now = Time::recent();
+        let (mut start, mut after_job) = (None, self.after_job);
+        let end = |now| *start.get_or_insert(now) + spin::BUDGET;
+        let is_caught = after_job.attempt(|| self.poll_until(end, false));
         self.after_job = after_job;
-        let arrival = if is_caught { self.now } else { self.wait_longer(start) };
-        self.beat.note_arrival(arrival);
+        if !is_caught {
+            self.now = Time::now();
+            let arrival = self.wait_longer(start.unwrap_or(self.now));
+            self.beat.note_arrival(arrival);
+        } else if start.is_some() {
+            self.beat.note_arrival(self.now);
+        }
         (self.at.slot().load_relaxed(), self.now)
     }
 
-    /// Returns whether an order came. Unless it `insists`, it stops when its CPU is needed.
+    /// Returns whether an order came before the time that `end` gives at each reading of the clock.
+    /// Unless it `insists`, it stops when its CPU is needed.
     #[inline]
-    fn poll_until(&mut self, until: Time, insists: bool) -> bool {
+    fn poll_until(&mut self, mut end: impl FnMut(Time) -> Time, insists: bool) -> bool {
         let (shared, slot) = (self.shared, self.at.slot());
+        let is_over = |now| {
+            self.now = now;
+            now >= end(now)
+        };
         let has_order = || slot.load_relaxed().order().is_some();
-        shared.spin.spin_as_worker(
-            &mut self.now,
-            until,
-            insists,
-            || shared.gate.has_waiters(),
-            has_order,
-        )
+        shared.spin.spin_as_worker(is_over, insists, || shared.gate.has_waiters(), has_order)
     }
 
     /// Whether this is one of the `workers` lowest idle workers, which get the next jobs.
@@ -69,7 +75,8 @@ impl<'a> Idle<'a> {
         let mut next_yield = start + YIELD_EVERY;
         while slot.load_relaxed().order().is_none() {
             if self.is_among_next(spin.warm_workers(self.now)) {
-                if self.poll_until(self.now + spin::BUDGET, true) {
+                let next_look = self.now + spin::BUDGET;
+                if self.poll_until(|_| next_look, true) {
                     break;
                 }
                 if self.now >= next_yield {
@@ -82,7 +89,7 @@ impl<'a> Idle<'a> {
                 self.beat.window(self.now).filter(|_| self.is_among_next(spin.spare_cpus()));
             match window {
                 Some(window) if window.start <= self.now => {
-                    let is_caught = self.poll_until(window.end, false);
+                    let is_caught = self.poll_until(|_| window.end, false);
                     let last_reading = std::mem::replace(&mut self.now, Time::now());
                     self.beat.note_poll(window, is_caught, self.now - last_reading);
                     if is_caught {

@@ -183,13 +183,12 @@ impl Policy {
                 })
     }
 
-    /// For an idle worker. Returns whether `is_ready` came true before `until`, and keeps `now` at
-    /// the last reading of the clock. Unless it `insists`, it stops when its CPU is needed.
+    /// For an idle worker. Returns whether `is_ready` came true before `is_over`, which gets each
+    /// reading of the clock. Unless it `insists`, it stops when its CPU is needed.
     #[inline]
     pub(crate) fn spin_as_worker(
         &self,
-        now: &mut Time,
-        until: Time,
+        mut is_over: impl FnMut(Time) -> bool,
         insists: bool,
         has_waiters: impl Fn() -> bool,
         is_ready: impl Fn() -> bool,
@@ -201,10 +200,8 @@ impl Policy {
         let others = SPINNING.fetch_add(1, Relaxed);
         // A waiting caller is woken by each job's end, and needs a CPU as a woken worker does.
         let waking = || WAKING.load(Relaxed).max(0) + isize::from(has_waiters());
-        let caught = spin(&is_ready, |time| {
-            *now = time;
-            time >= until || !insists && others + waking() >= spare_cpus
-        });
+        let caught =
+            spin(&is_ready, |now| is_over(now) || !insists && others + waking() >= spare_cpus);
         SPINNING.fetch_sub(1, Relaxed);
         caught
     }

@@ -20,6 +20,12 @@ impl Time {
         Self(sys::nanos())
     }
 
+    /// Up to 10 ms ago, and cheaper to read.
+    #[inline]
+    pub(crate) fn recent() -> Self {
+        Self(sys::coarse_nanos())
+    }
+
     pub(crate) fn after(timeout: Duration) -> Self {
         Self::now() + timeout
     }

@@ -1,6 +1,7 @@
 //! Everything that loom or the operating system replaces. No other module names an atomic type, a
 //! thread, the futex or the clock, and this one imports nothing from the rest of the crate.
 
+mod clock;
 mod label;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
@@ -9,9 +10,10 @@ mod priority;
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{LazyLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::PoisonError;
+use std::time::Duration;
 
+pub(crate) use clock::{coarse_nanos, nanos};
 pub(crate) use label::Label;
 pub(crate) use once_cell::race::OnceBox;
 pub(crate) use os::futex::{wake_all as futex_wake_all, wake_one as futex_wake_one};
@@ -33,13 +35,6 @@ pub(crate) mod unmodelled {
     pub(crate) use once_cell::race::OnceBox;
     pub(crate) use std::sync::Mutex;
     pub(crate) use std::sync::atomic::{AtomicIsize, AtomicU64, AtomicUsize};
-}
-
-/// Nanoseconds on a monotonic clock that every thread shares.
-#[inline]
-pub(crate) fn nanos() -> u64 {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    START.elapsed().as_nanos() as u64
 }
 
 /// Sleeps while `word` holds `expected`, for at most `timeout`. May return early.

@@ -23,7 +23,7 @@ const MARGIN_SHARE: u64 = 512;
 /// How many periods without a job end the rhythm.
 const PATIENCE: u64 = 3;
 /// Without a rhythm, one is looked for only this often, so that random arrivals cost little.
-const SEARCH_EVERY: usize = 4;
+const SEARCH_EVERY: usize = 6;
 
 #[derive(Clone, Copy)]
 struct Cycle {

@@ -16,7 +16,7 @@ pub(crate) fn check_room(threads: usize, stack_size: usize) -> io::Result<()> {
     const HEAP: usize = 64 << 20;
     let fits = |extra| {
         let bytes = stack_size.saturating_add(extra).saturating_mul(threads);
-        try_map(bytes, 4 * threads + 12)
+        try_map(bytes, 4 * threads + 6)
     };
     fits(2 * HEAP + SPARE).or_else(|error| {
         let heap_leaves_room = || fits(HEAP + SPARE).is_ok() || fits(HEAP).is_err();
