@@ -75,11 +75,13 @@ fn are_workers_joined(shared: &Shared) -> bool {
 
 /// For the keeper of a closed pool. Returns whether any async shutdown is left waiting.
 pub(super) fn wake_if_done(shared: &Shared) -> bool {
-    let waiting = &shared.threads.async_shutdowns;
-    if !are_workers_joined(shared) {
-        return waiting.lock().iter().any(|done| done.strong_count() > 0);
+    // Taken first, because a permit's job may start, and a shutdown for it be listed, at any time.
+    let mut waiting = mem::take(&mut *shared.threads.async_shutdowns.lock());
+    waiting.retain(|done| done.strong_count() > 0);
+    if !waiting.is_empty() && !are_workers_joined(shared) {
+        shared.threads.async_shutdowns.lock().append(&mut waiting);
+        return true;
     }
-    let waiting = mem::take(&mut *waiting.lock());
     for done in waiting.iter().filter_map(Weak::upgrade) {
         shared.panics.contain(move || done.count_down_and_wake());
     }
