@@ -81,14 +81,14 @@ fn a_spare_against_a_retirement_pass() {
 fn a_spare_against_closing() {
     check_within(NARROW, [1, 2], || {
         let pool = pool_with_keeper(builder(0, 2).spare_workers(1));
-        let permit = explore(|| {
+        let (permit, exited) = explore(|| {
             let permit = pool.try_reserve_idle().unwrap();
             pool.shutdown();
-            permit
+            (permit, exited_threads())
         });
         settle();
         let started = pool.stats().threads_started;
-        assert_eq!(exited_threads() as u64, started - 1, "only the permit's worker stays");
+        assert_eq!(exited as u64, started - 1, "only the permit's worker stays");
         drop(permit);
         finish(&pool);
         started

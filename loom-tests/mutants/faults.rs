@@ -70,7 +70,7 @@ const FAULTS: &[[&str; 5]] = &[
     ["a_scoped_job_starts_another", "sync/latch.rs", "fn is_open", "ONE", "2 * ONE"],
     // sharing
     ["taking_an_offer_back_against_the_worker", "slot/state.rs", "fn take_call_back", "old.0 & CALL == CALL_POSTED", "old.has_call()"],
-    ["the_last_item_against_the_callers_return", "slot/call.rs", "fn wait", "self.slot.state.load_acquire()", "self.slot.state.load_relaxed()"],
+    ["the_last_item_against_the_callers_return", "slot/call.rs", "fn wait", "self.slot.state.load_acquire().has_call()", "false"],
     ["a_panic_on_the_caller", "for_each.rs", "fn share", "panics::catch(|| self.take_items())", "Ok(self.take_items())"],
     ["a_panic_on_the_worker", "for_each.rs", "fn share", "panics::catch(|| self.take_items())", "Ok(self.take_items())"],
     ["a_panic_on_both_sides", "sync/once_slot.rs", "fn put", "self.state.fetch_or(CLAIMED, Relaxed)", "self.state.fetch_or(CLAIMED, Relaxed) & CLOSED"],
