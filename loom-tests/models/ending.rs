@@ -53,7 +53,8 @@ fn two_jobs_in_join_all() {
         // A job that is skipped gives no wake-up.
         while !(second_done.is_set() & first_done.is_set()) {
             assert!(crate::sys::nanos() < 10_000_000, "a job still waits");
-            crate::sys::sleep(MILLISECOND);
+            pass_time(MILLISECOND);
+            settle();
         }
         finish(&pool);
         slept

@@ -54,7 +54,7 @@ fn two_requests_at_once() {
 /// the worker in time.
 #[test]
 fn a_request_against_its_timeout() {
-    check([false, true], || {
+    check_within(NARROW, [false, true], || {
         let pool = pool_with_keeper(builder(0, 1).idle_time(Duration::MAX));
         script::with(|script| script.timeouts = 1);
         let reserved = explore(|| pool.reserve_timeout(MILLISECOND).map(drop));

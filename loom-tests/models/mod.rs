@@ -24,14 +24,14 @@ use std::time::Duration;
 use std::{panic, process};
 
 use super::script::{self, Script};
-use super::sleep::pass_time;
+use super::sleep::{pass_time, settle};
 use super::thread::{Flag, STACK_SIZE};
 use crate::runtime::{Shared, keeper, lifecycle};
 use crate::{Builder, Permit, Pool, Refusal, Spin, current_slot};
 
 const MILLISECOND: Duration = Duration::from_millis(1);
 
-/// The only bounds on a search.
+/// The bounds on a search, beside the stand-ins' limit on out-of-date loads.
 #[derive(Clone, Copy)]
 struct Bounds {
     /// `LOOM_MAX_PREEMPTIONS` overrides this.
@@ -117,11 +117,6 @@ where
         let ours = here(subject);
         (thread.unwrap().join().unwrap(), ours)
     })
-}
-
-/// Lets the pool's threads run until they sleep.
-fn settle() {
-    (0..4).for_each(|_| super::yield_now());
 }
 
 /// Whether this thread has slept on a futex since the exploration began.

@@ -13,6 +13,9 @@ use loom::thread::{self, ThreadId};
 
 use super::script;
 
+/// How many loads may be out of date in one execution. Without a limit, a write might never be seen.
+const STALE_LOADS: usize = 16;
+
 /// What loom does not tell about a word.
 #[derive(Default)]
 struct Accesses<T> {
@@ -37,8 +40,9 @@ impl<T: Copy + PartialEq> Accesses<T> {
         let mut readers = self.readers.lock().unwrap();
         readers.retain(|(reader, _)| *reader != own);
         readers.push((own, mark));
-        if value != self.newest() && script::with(|script| script.is_narrow) {
-            loom::skip_branch();
+        if value != self.newest() {
+            script::with(|script| script.stale_loads += 1);
+            script::with(|script| script.is_narrow).then(loom::skip_branch);
         }
         value
     }
@@ -72,7 +76,7 @@ macro_rules! atomic {
 
             /// Outside a race this gives the newest value, where loom would give the oldest.
             pub(crate) fn load(&self, ordering: Ordering) -> $type {
-                if !script::with(|script| script.is_exploring) {
+                if script::with(|script| !script.is_exploring || script.stale_loads >= STALE_LOADS) {
                     return self.newest(ordering);
                 }
                 self.accesses.load(|| self.value.load(ordering))

@@ -10,6 +10,7 @@ pub(super) struct Script {
     pub(super) is_exploring: bool,
     /// Whether an execution tries no more alternatives once a load has been out of date.
     pub(super) is_narrow: bool,
+    pub(super) stale_loads: usize,
     pub(super) clock: Duration,
     /// How many timed sleeps run out at once. The rest need a wake-up, or `pass_time`.
     pub(super) timeouts: usize,
@@ -20,6 +21,7 @@ pub(super) struct Script {
     /// Who has slept on a futex.
     pub(super) sleepers: Vec<ThreadId>,
     pub(super) last_stack_size: usize,
+    pub(super) live_threads: usize,
     pub(super) exited_threads: usize,
     pub(super) unjoined_threads: usize,
 }

@@ -13,6 +13,9 @@ struct Sleeper {
     thread: loom::thread::Thread,
 }
 
+/// Only its address is used.
+static SETTLING: u8 = 0;
+
 std::thread_local! {
     /// Empty between executions, as loom lets none end while a thread sleeps.
     static SLEEPERS: RefCell<Vec<Sleeper>> = RefCell::default();
@@ -22,7 +25,22 @@ std::thread_local! {
 fn sleep_until<T>(place: &T, deadline: Option<Duration>) {
     let (address, thread) = (ptr::from_ref(place).addr(), loom::thread::current());
     SLEEPERS.with_borrow_mut(|sleepers| sleepers.push(Sleeper { address, deadline, thread }));
+    end_settling_if_quiet();
     loom::thread::park();
+}
+
+/// Lets the pool's threads run until each sleeps or has exited. If this yielded to them, loom would
+/// never again give its caller an out-of-date value that it had seen before.
+pub(super) fn settle() {
+    if SLEEPERS.with_borrow(Vec::len) < script::with(|script| script.live_threads) {
+        sleep_on(&SETTLING);
+    }
+}
+
+pub(super) fn end_settling_if_quiet() {
+    if SLEEPERS.with_borrow(Vec::len) > script::with(|script| script.live_threads) {
+        wake_all(&SETTLING);
+    }
 }
 
 fn wake_if(mut is_due: impl FnMut(&Sleeper) -> bool) {

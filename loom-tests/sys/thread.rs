@@ -67,10 +67,13 @@ pub(crate) fn spawn(
     if script::take(|script| &mut script.empty_spawns) {
         exited.set();
     } else {
+        script::with(|script| script.live_threads += 1);
         loom::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
             body();
             script::with(|script| script.exited_threads += 1);
             exited.set();
+            script::with(|script| script.live_threads -= 1);
+            sleep::end_settling_if_quiet();
         })?;
     }
     Ok(handle)
