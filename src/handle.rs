@@ -67,7 +67,8 @@ where
         Some(packet)
     };
     let index = claim.index();
-    let posted = shared.table.at(index).slot().post(claim, posting, Task::new(packet, run));
+    let posted =
+        shared.table.at(index).slot().post(claim, &shared.spin, posting, Task::new(packet, run));
     JoinHandle { outcome, shared: Arc::clone(shared), index, posted }
 }
 

@@ -172,7 +172,7 @@ impl<'a> Permit<'a> {
     #[inline]
     fn post<J: Send>(&mut self, posting: Posting, task: Task<J, impl Run<J>>) {
         let claim = self.take_claim();
-        self.shared.table.at(claim.index()).slot().post(claim, posting, task);
+        self.shared.table.at(claim.index()).slot().post(claim, &self.shared.spin, posting, task);
     }
 
     #[inline]

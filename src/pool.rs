@@ -78,7 +78,7 @@ impl Pool {
         let shared = self.shared();
         match acquire::claim::<Start>(shared, Growth::ALLOWED) {
             Ok((slot, claim)) => {
-                slot.post(claim, Posting::Job, Task::new(job, run_detached));
+                slot.post(claim, &shared.spin, Posting::Job, Task::new(job, run_detached));
                 Ok(())
             }
             Err(refusal) => Err(StartError::new(shared.count(refusal), job)),

@@ -12,6 +12,7 @@ use crate::runtime::acquire::{self, Growth};
 use crate::runtime::line::Ticket;
 use crate::runtime::{Shared, keeper};
 use crate::sync::{Event, PerProcess, Time};
+use crate::table::Turn;
 
 /// A wait for a worker that does not borrow its pool, from
 /// [`Pool::reserve_owned`](crate::Pool::reserve_owned).
@@ -82,7 +83,7 @@ impl<'a> Reservation<'a> {
         if self.ticket.is_some() {
             return Poll::Pending;
         }
-        match self.shared.gate.admit() {
+        match self.shared.gate.admit_in_turn() {
             Err(Refusal::Full) => {
                 let shared = &self.shared;
                 keeper::start_in_child(shared).map_err(Refusal::Spawn)?;
@@ -90,21 +91,21 @@ impl<'a> Reservation<'a> {
                 self.ticket = Some(ticket.ok_or_else(|| shared.count(Refusal::Full))?);
                 Poll::Pending
             }
-            admitted => Poll::Ready(admitted.and_then(|()| self.claim())),
+            admitted => Poll::Ready(admitted.and_then(|turn| self.claim(turn))),
         }
     }
 
     fn poll_in_line(&mut self, waker: &Waker) -> Poll<Result<Permit<'a>, Refusal>> {
         let (line, ticket) = (&self.shared.line, self.ticket.expect("it has had to wait"));
         let admitted = ready!(line.poll(&self.shared, ticket, waker, self.limit));
-        let outcome = admitted.and_then(|()| self.claim());
+        let outcome = admitted.and_then(|()| self.claim(0));
         line.end_wait(ticket, matches!(outcome, Err(Refusal::TimedOut)));
         self.ticket = None;
         Poll::Ready(outcome)
     }
 
-    fn claim(&self) -> Result<Permit<'a>, Refusal> {
-        let (_, claim) = acquire::claim_admitted(&self.shared, Growth::Until(self.limit))?;
+    fn claim(&self, turn: Turn) -> Result<Permit<'a>, Refusal> {
+        let (_, claim) = acquire::claim_admitted(&self.shared, Growth::Until(self.limit), turn)?;
         Ok(Permit::new(self.shared.clone(), claim))
     }
 }

@@ -164,7 +164,7 @@ impl<'scope> Scope<'scope, '_> {
         // until the count is zero, and only the body or a job that is still counted can get here.
         // The safe code that this relies on is marked `SOUNDNESS`.
         let task = unsafe { Task::borrowing(job, run) };
-        slot.post(claim, Posting::Job, task);
+        slot.post(claim, &shared.spin, Posting::Job, task);
         Ok(())
     }
 

@@ -8,11 +8,15 @@
 //! kernel's own locks and its load balancing. So the results are counts and ratios that
 //! compare designs. They are not times.
 //!
-//! Words on the command line pick the tables that have them in their names.
+//! Words on the command line pick the tables that have them in their names. The run fails if one of
+//! the bounds is lost.
 
+mod bounds;
 mod loads;
 mod machine;
 mod mutex_pool;
+#[cfg(test)]
+mod promises;
 mod report;
 #[allow(dead_code, unused_imports, reason = "the loads use a part of the pool")]
 mod sys;
@@ -43,10 +47,12 @@ shipped! {
     table = "../../src/table/mod.rs",
 }
 
+use std::process::ExitCode;
+
 use loads::Calls;
 use report::{Results, SHORT_JOB};
 
-fn main() {
+fn main() -> ExitCode {
     let words: Vec<_> = std::env::args().skip(1).collect();
     let is_wanted = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
     let results = Results::default();
@@ -58,5 +64,10 @@ fn main() {
         if is_wanted(report::name(calls)) {
             report::print(&results, calls);
         }
+    }
+    if !is_wanted("Bounds") || bounds::check(&results) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
     }
 }

@@ -27,7 +27,7 @@ fn claimed() -> State {
     let state = State::new();
     assert!(state.begin_creating());
     let _ = state.install_worker();
-    assert!(state.claim::<Reserve>().is_ok());
+    assert!(state.claim::<Reserve>(true).is_ok());
     state
 }
 

@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use super::{Shared, growth};
 use crate::error::Refusal;
-use crate::slot::{Claim, Holding, Intent, Slot};
+use crate::slot::{Claim, Holding, Intent, Slot, Snapshot};
 use crate::sync::Time;
 use crate::sys;
+use crate::table::Turn;
 
 /// What a caller does if no worker is idle.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +25,9 @@ impl Growth {
     pub(crate) const ALLOWED: Self = Self::Until(Time::NEVER);
 }
 
+/// How many busy workers a caller passes over before it searches from the lowest.
+const MOST_TURNS: usize = 4;
+
 /// Post at once: until then a polling worker may take the slot's cache line back.
 #[inline]
 pub(crate) fn claim<I: Intent>(
@@ -33,8 +37,7 @@ pub(crate) fn claim<I: Intent>(
     if growth == Growth::Forbidden && shared.table.first_hinted(0).is_none() {
         refuse_if_none_idle(shared)?;
     }
-    shared.gate.admit()?;
-    claim_admitted(shared, growth)
+    claim_admitted(shared, growth, shared.gate.admit_in_turn()?)
 }
 
 /// Spares a caller that will be refused from writing to the gate, which all callers share.
@@ -54,26 +57,63 @@ fn refuse_if_none_idle(shared: &Shared) -> Result<(), Refusal> {
 pub(crate) fn claim_admitted<I: Intent>(
     shared: &Arc<Shared>,
     growth: Growth,
+    turn: Turn,
 ) -> Result<(&Slot, Claim<I>), Refusal> {
-    let first_choice = shared.table.first_hinted(0);
-    if let Some(at) = first_choice {
-        if let Ok(claim) = at.slot().claim(at.index()) {
-            return Ok((at.slot(), claim));
+    claim_in_turn(shared, turn).or_else(|seen| {
+        let claim = pass_over(shared, turn, seen).map_or_else(|| search(shared, growth), Ok)?;
+        Ok((shared.table.at(claim.index()).slot(), claim))
+    })
+}
+
+/// Only the first turn takes a worker that is asleep. A failure shows the slot, if there is one.
+#[inline]
+fn claim_in_turn<I: Intent>(
+    shared: &Shared,
+    turn: Turn,
+) -> Result<(&Slot, Claim<I>), Option<Snapshot>> {
+    let at = shared.table.nth_hinted(turn).ok_or(None)?;
+    Ok((at.slot(), at.slot().claim(at.index(), turn == 0)?))
+}
+
+/// For a caller whose turn failed: takes further turns, as far as there are CPUs for workers.
+#[cold]
+fn pass_over<I: Intent>(
+    shared: &Shared,
+    mut turn: Turn,
+    mut seen: Option<Snapshot>,
+) -> Option<Claim<I>> {
+    let (gate, table, spare_cpus) = (&shared.gate, &shared.table, shared.spin.spare_cpus());
+    for _ in 0..MOST_TURNS {
+        let Some(word) = seen.filter(|word| turn > 0 || !word.is_parked()) else { break };
+        if word.is_idle() && (1..spare_cpus).contains(&turn) {
+            // Waking it makes the lap longer, which is right only if calls still overlap.
+            if table.nth_hinted(turn - 1)?.slot().load_relaxed().is_idle() {
+                break;
+            }
+            let at = table.nth_hinted(turn)?;
+            return at.slot().claim(at.index(), true).ok();
+        }
+        if turn + 1 >= spare_cpus {
+            // One more worker would only queue for a CPU. The lowest has the oldest job.
+            let slot = table.first_hinted(0)?.slot();
+            shared.spin.linger(|| !slot.load_relaxed().is_running_hot());
+            break;
+        }
+        gate.set_crowded(true);
+        turn = gate.take_turn();
+        match claim_in_turn(shared, turn) {
+            Ok((_, claim)) => return Some(claim),
+            Err(word) => seen = word,
         }
     }
-    let claim = search(shared, growth, first_choice.map(|at| at.slot()))?;
-    Ok((shared.table.at(claim.index()).slot(), claim))
+    if turn > 0 {
+        gate.start_lap();
+    }
+    None
 }
 
 #[cold]
-fn search<I: Intent>(
-    shared: &Arc<Shared>,
-    growth: Growth,
-    first_choice: Option<&Slot>,
-) -> Result<Claim<I>, Refusal> {
-    if let Some(slot) = first_choice.filter(|slot| slot.load_relaxed().is_running_hot()) {
-        shared.spin.linger(|| slot.load_relaxed().is_idle());
-    }
+fn search<I: Intent>(shared: &Arc<Shared>, growth: Growth) -> Result<Claim<I>, Refusal> {
     let mut grown = Ok(());
     let refusal = loop {
         if let Some(claim) = shared.table.claim_hinted() {

@@ -147,7 +147,13 @@ impl Shared {
     #[must_use]
     pub(crate) fn release_slot(&self, at: SlotRef<'_>, idle: BecameIdle) -> bool {
         at.restore_hint(idle);
-        self.gate.release()
+        let has_waiters = self.gate.release();
+        let is_lowest =
+            || self.table.first_hinted(0).is_none_or(|first| first.index() >= at.index());
+        if self.gate.is_crowded() && is_lowest() {
+            self.gate.finish_lap();
+        }
+        has_waiters
     }
 }
 

@@ -82,7 +82,7 @@ impl Worker {
             lifecycle::replace_spares(shared);
             match order {
                 Order::RunJob => {
-                    word.note_awake();
+                    word.note_awake(&shared.spin);
                     let (ran, signal) = self.run_job(at, token, word, now);
                     if priority::reset().is_err() && !shared.is_from_parent() {
                         lifecycle::discard(shared, at, ran);
@@ -92,7 +92,7 @@ impl Worker {
                     (token, became_idle) = slot.finish_job(ran);
                     self.announce_end(at, signal, shared.release_slot(at, became_idle), false);
                 }
-                Order::RunCall => slot.run_call(&mut token, &shared.panics, now),
+                Order::RunCall => slot.run_call(&mut token, &shared.spin, &shared.panics, now),
                 Order::Retire => lifecycle::retire_at_closing(shared, at),
                 Order::Leave => match lifecycle::leave(shared, at, token) {
                     Ok(()) => return,

@@ -21,7 +21,7 @@ impl PostedCall<'_> {
     /// Succeeds unless the worker has begun.
     #[inline]
     pub(crate) fn take_back(&self) -> bool {
-        self.slot.state.take_call_back().inspect(|old| old.note_awake()).is_some()
+        self.slot.state.take_call_back().inspect(|old| old.note_awake(self.spin)).is_some()
     }
 
     /// Returns false in the child of a `fork`, if the call was unfinished then.
@@ -63,17 +63,23 @@ impl Slot {
         let task = unsafe { Task::borrowing(call, run_detached) };
         // SAFETY: rule 1. The claim is this slot's, and is borrowed until the call is over.
         self.cell.with_mut(|cell| unsafe { (*cell).put(task) });
-        self.wake_if_parked(self.state.post_call());
+        self.wake_if_parked(self.state.post_call(), spin);
         let posted = PostedCall { slot: self, spin, fork_count: fork_count() };
         meanwhile(&posted)
     }
 
     /// For the worker: runs the posted call, if it is still there.
     #[inline]
-    pub(crate) fn run_call(&self, token: &mut WorkerToken, panics: &Panics, now: Time) {
+    pub(crate) fn run_call(
+        &self,
+        token: &mut WorkerToken,
+        spin: &spin::Policy,
+        panics: &Panics,
+        now: Time,
+    ) {
         self.check(&token.0);
         if let Some(old) = self.state.begin_call() {
-            old.note_awake();
+            old.note_awake(spin);
             self.started_at.set(now);
             // SAFETY: rule 2. The claimer keeps out of the cell until `finish_call`.
             self.cell.with_mut(|cell| unsafe { (*cell).run(panics) });

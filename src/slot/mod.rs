@@ -156,8 +156,12 @@ impl Slot {
     // For a claimer.
 
     #[inline]
-    pub(crate) fn claim<I: Intent>(&self, index: usize) -> Result<Claim<I>, Snapshot> {
-        self.state.claim::<I>()?;
+    pub(crate) fn claim<I: Intent>(
+        &self,
+        index: usize,
+        takes_sleeper: bool,
+    ) -> Result<Claim<I>, Snapshot> {
+        self.state.claim::<I>(takes_sleeper)?;
         Ok(Claim { right: self.grant(), index, intent: PhantomData })
     }
 
@@ -166,6 +170,7 @@ impl Slot {
     pub(crate) fn post<I: Intent, J: Send>(
         &self,
         claim: Claim<I>,
+        spin: &spin::Policy,
         posting: Posting,
         task: Task<J, impl Run<J>>,
     ) -> u32 {
@@ -174,23 +179,23 @@ impl Slot {
         self.posted.store(posted, Relaxed);
         // SAFETY: rule 1. The claim is this slot's, and is spent here.
         self.cell.with_mut(|cell| unsafe { (*cell).put(task) });
-        self.wake_if_parked(self.state.post::<I>(posting));
+        self.wake_if_parked(self.state.post::<I>(posting), spin);
         posted
     }
 
     #[inline]
-    fn wake_if_parked(&self, old: Snapshot) {
+    fn wake_if_parked(&self, old: Snapshot, spin: &spin::Policy) {
         if old.is_parked() {
-            self.wake(old);
+            self.wake(old, spin);
         }
     }
 
     /// The worker's own clock would include the time that it takes to wake.
     #[cold]
-    fn wake(&self, old: Snapshot) {
+    fn wake(&self, old: Snapshot, spin: &spin::Policy) {
         self.waker_cpu.store(sys::os::current_cpu().unwrap_or(u32::MAX), Relaxed);
         self.started_at.set(Time::now());
-        spin::note_wake();
+        spin.note_wake();
         self.state.wake_if_parked(old);
     }
 

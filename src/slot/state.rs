@@ -163,9 +163,9 @@ impl Snapshot {
 
     /// For the word from which a posted job or call was taken: undoes the poster's `note_wake`.
     #[inline]
-    pub(crate) fn note_awake(self) {
+    pub(crate) fn note_awake(self, spin: &spin::Policy) {
         if self.is_parked() {
-            spin::note_awake();
+            spin.note_awake();
         }
     }
 
@@ -259,7 +259,7 @@ impl State {
     // A claimer's transitions.
 
     #[inline]
-    pub(crate) fn claim<I: Intent>(&self) -> Result<(), Snapshot> {
+    pub(crate) fn claim<I: Intent>(&self, takes_sleeper: bool) -> Result<(), Snapshot> {
         // Guess the word of a polling worker: a load first would fetch the cache line twice.
         let mut seen = Snapshot(IDLE);
         loop {
@@ -268,7 +268,7 @@ impl State {
                 Ok(_) => return Ok(()),
                 Err(word) => seen = Snapshot(word),
             }
-            if !seen.is_idle() || seen.is_closed() {
+            if !seen.is_idle() || seen.is_closed() || seen.is_parked() && !takes_sleeper {
                 return Err(seen);
             }
         }

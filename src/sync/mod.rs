@@ -6,6 +6,7 @@
 mod beat;
 pub(crate) mod blocked;
 mod counter;
+mod cpus;
 mod event;
 mod latch;
 mod once_slot;

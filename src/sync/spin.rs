@@ -7,11 +7,10 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crossbeam_utils::CachePadded;
-
+use super::cpus::Cpus;
 use super::{AtomicTime, Time};
 use crate::sys;
-use crate::sys::unmodelled::{AtomicIsize, AtomicUsize};
+use crate::sys::unmodelled::{AtomicUsize, OnceBox};
 
 /// Whether a worker that has run out of work polls for more before it sleeps.
 ///
@@ -38,21 +37,6 @@ const ROUND: u32 = 32;
 const MAX_REST: u32 = 255;
 /// Polls before a caller gives up on a busy worker: about 2 µs.
 const LINGER: u32 = 96;
-
-// CPUs belong to the process, not to a pool, so these two count across all pools.
-
-/// Workers that are spinning.
-static SPINNING: CachePadded<AtomicIsize> = CachePadded::new(AtomicIsize::new(0));
-/// Workers that were woken for a job and are not running yet. Briefly negative if one is quick.
-static WAKING: CachePadded<AtomicIsize> = CachePadded::new(AtomicIsize::new(0));
-
-pub(crate) fn note_wake() {
-    WAKING.fetch_add(1, Relaxed);
-}
-
-pub(crate) fn note_awake() {
-    WAKING.fetch_sub(1, Relaxed);
-}
 
 /// One thread's recent luck at spinning.
 #[derive(Clone, Copy)]
@@ -87,6 +71,14 @@ impl Backoff {
         };
         caught
     }
+
+    #[inline]
+    fn attempt_in(cell: &Cell<Self>, spin: impl FnOnce() -> bool) -> bool {
+        let mut backoff = cell.get();
+        let caught = backoff.attempt(spin);
+        cell.set(backoff);
+        caught
+    }
 }
 
 #[inline]
@@ -112,10 +104,14 @@ sys::thread_local! {
     static CALLER_BACKOFF: Cell<Backoff> = const { Cell::new(Backoff::HOPEFUL) };
 }
 
+sys::thread_local! {
+    static LINGER_BACKOFF: Cell<Backoff> = const { Cell::new(Backoff::HOPEFUL) };
+}
+
 /// A pool's [`Spin`] setting, applied to the CPUs that it has.
 pub(crate) struct Policy {
     spin: Spin,
-    cpus: AtomicUsize,
+    cpus: OnceBox<&'static Cpus>,
     /// CPUs to poll on, beside the one that a caller needs.
     spare_cpus: AtomicUsize,
     warm_workers: AtomicUsize,
@@ -128,9 +124,9 @@ impl Policy {
         Self { spin, cpus, spare_cpus, warm_workers, warm_until: AtomicTime::new(Time::LONG_AGO) }
     }
 
-    /// A pool with CPUs of its own need not leave one for the caller.
+    /// For a thread that has the pool's CPU set. A pool with CPUs of its own need not leave one for the caller.
     pub(crate) fn set_cpus(&self, cpus: usize, are_its_own: bool) {
-        self.cpus.store(cpus, Relaxed);
+        self.cpus.get_or_init(|| Box::new(Cpus::of_this_thread(cpus)));
         if self.spin != Spin::Never {
             self.spare_cpus.store(cpus - usize::from(!are_its_own), Relaxed);
         }
@@ -138,7 +134,17 @@ impl Policy {
 
     #[inline]
     pub(crate) fn cpus(&self) -> usize {
-        self.cpus.load(Relaxed)
+        self.cpus.get().map_or(0, |cpus| cpus.count())
+    }
+
+    /// A sleeping worker is being woken for an order.
+    pub(crate) fn note_wake(&self) {
+        self.cpus.get().inspect(|cpus| cpus.add_waking(1));
+    }
+
+    /// Such an order has been taken up, or taken back.
+    pub(crate) fn note_awake(&self) {
+        self.cpus.get().inspect(|cpus| cpus.add_waking(-1));
     }
 
     #[inline]
@@ -157,30 +163,24 @@ impl Policy {
         asked.max((self.spin == Spin::Always).into()).min(self.spare_cpus())
     }
 
-    /// For a caller whose first choice of worker is awake but busy.
-    ///
-    /// With a single spare CPU, a second worker would only queue behind that one. So the caller
-    /// looks again for about as long as the call to wake one would take, whatever the worker does.
+    /// For a caller that finds the workers on the spare CPUs busy. It looks again for about as long
+    /// as the call to wake another would take, whatever they do, and less often after each miss.
     #[inline]
     pub(crate) fn linger(&self, is_free: impl Fn() -> bool) {
-        if self.spare_cpus() == 1 {
-            poll(LINGER, &is_free);
+        if self.spare_cpus() > 0 && !is_free() {
+            LINGER_BACKOFF.with(|backoff| Backoff::attempt_in(backoff, || poll(LINGER, &is_free)));
         }
     }
 
     /// For a thread that waits for a job. Returns whether `is_ready` came true.
     #[inline]
     pub(crate) fn spin_as_caller(&self, deadline: Time, is_ready: impl Fn() -> bool) -> bool {
+        let mut end = None;
+        let is_late = |now| now >= *end.get_or_insert(deadline.min(now + BUDGET));
         is_ready()
             || self.spare_cpus() > 0
-                && CALLER_BACKOFF.with(|cell| {
-                    let mut backoff = cell.get();
-                    let mut end = None;
-                    let is_late = |now| now >= *end.get_or_insert(deadline.min(now + BUDGET));
-                    let caught = backoff.attempt(|| spin(&is_ready, is_late));
-                    cell.set(backoff);
-                    caught
-                })
+                && CALLER_BACKOFF
+                    .with(|backoff| Backoff::attempt_in(backoff, || spin(&is_ready, is_late)))
     }
 
     /// For an idle worker. Returns whether `is_ready` came true before `is_over`, which gets each
@@ -193,16 +193,16 @@ impl Policy {
         has_waiters: impl Fn() -> bool,
         is_ready: impl Fn() -> bool,
     ) -> bool {
-        let spare_cpus = self.spare_cpus() as isize;
-        if spare_cpus == 0 {
-            return false;
-        }
-        let others = SPINNING.fetch_add(1, Relaxed);
-        // A waiting caller is woken by each job's end, and needs a CPU as a woken worker does.
-        let waking = || WAKING.load(Relaxed).max(0) + isize::from(has_waiters());
-        let caught =
-            spin(&is_ready, |now| is_over(now) || !insists && others + waking() >= spare_cpus);
-        SPINNING.fetch_sub(1, Relaxed);
-        caught
+        let spare_cpus = self.spare_cpus();
+        let Some(cpus) = self.cpus.get().filter(|_| spare_cpus > 0) else { return false };
+        cpus.while_polling(|rank| {
+            // A waiting caller is woken by each job's end, and needs a CPU as a woken worker does.
+            // Asking fetches a line that every job writes, so only the last worker that fits does.
+            let is_cpu_needed = || match spare_cpus.saturating_sub(rank + cpus.waking()) {
+                0 => true,
+                left => left == 1 && has_waiters(),
+            };
+            spin(&is_ready, |now| is_over(now) || !insists && is_cpu_needed())
+        })
     }
 }

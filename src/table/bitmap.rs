@@ -24,6 +24,21 @@ impl Bitmap {
         self.0[offset / 64].fetch_and(!(1 << (offset % 64)), Relaxed);
     }
 
+    /// The member that has `n` others below it, or else `n` less the number of members.
+    #[inline]
+    pub(crate) fn nth(&self, mut n: usize) -> Result<usize, usize> {
+        for (index, word) in self.0.iter().enumerate() {
+            let mut bits = word.load(Relaxed);
+            while bits != 0 {
+                if n == 0 {
+                    return Ok(index * 64 + bits.trailing_zeros() as usize);
+                }
+                (bits, n) = (bits & (bits - 1), n - 1);
+            }
+        }
+        Err(n)
+    }
+
     /// The lowest member that is at least `start`.
     #[inline]
     pub(crate) fn first_from(&self, start: usize) -> Option<usize> {

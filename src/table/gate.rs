@@ -11,9 +11,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crossbeam_utils::CachePadded;
 
+use super::turns::Turns;
 use crate::error::Refusal;
 use crate::sync::{AtomicTime, Time};
-use crate::sys::AtomicU64;
+use crate::sys::{AtomicU64, unmodelled};
 
 /// The most workers that a pool can have.
 ///
@@ -43,12 +44,15 @@ struct Entry {
     waiters: AtomicU64,
     /// When new calls must stop overtaking them.
     waiter_due: AtomicTime,
+    turns: Turns,
 }
 
 pub(crate) struct Gate {
     entry: CachePadded<Entry>,
     /// Releases and `WAITING`.
     exit: CachePadded<AtomicU64>,
+    /// Whether calls take turns.
+    pub(super) is_crowded: CachePadded<unmodelled::AtomicUsize>,
 }
 
 #[derive(Clone, Copy)]
@@ -82,9 +86,16 @@ impl Gate {
                 exit_seen: AtomicU64::new(0),
                 waiters: AtomicU64::new(0),
                 waiter_due: AtomicTime::new(Time::NEVER),
+                turns: Turns::default(),
             }),
             exit: CachePadded::new(AtomicU64::new(0)),
+            is_crowded: CachePadded::default(),
         }
+    }
+
+    #[inline]
+    pub(super) fn turns(&self) -> &Turns {
+        &self.entry.turns
     }
 
     #[inline]
@@ -164,6 +175,13 @@ impl Gate {
     pub(crate) fn release(&self) -> bool {
         // ORDERING: pairs with `load_exit`.
         self.exit.fetch_add(ONE, Release) & WAITING != 0
+    }
+
+    /// For the lowest slot, after its release. Saves the callers a look at the exit word.
+    pub(crate) fn finish_lap(&self) {
+        // ORDERING: pairs with the load in `enter`.
+        self.entry.exit_seen.store(self.load_exit(), Release);
+        self.start_lap();
     }
 
     #[inline]

@@ -6,6 +6,7 @@
 
 mod bitmap;
 mod gate;
+mod turns;
 
 use std::iter;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -14,6 +15,7 @@ use bitmap::Bitmap;
 use crossbeam_utils::CachePadded;
 pub(crate) use gate::Gate;
 pub use gate::MAX_CAPACITY;
+pub(crate) use turns::Turn;
 
 use crate::slot::{BecameIdle, Claim, Intent, Slot};
 use crate::sync::Event;
@@ -152,10 +154,27 @@ impl Table {
         }
     }
 
+    /// The slot that may be idle and has `n` such slots below it.
+    #[inline]
+    pub(crate) fn nth_hinted(&self, mut n: usize) -> Option<SlotRef<'_>> {
+        let mut segment = &self.first;
+        loop {
+            match segment.idle.nth(n) {
+                Ok(offset) => return Some(SlotRef { segment, offset }),
+                Err(left) => (segment, n) = (segment.next.get()?, left),
+            }
+        }
+    }
+
+    /// The slots that may be idle, lowest first.
+    #[inline]
+    pub(crate) fn hinted(&self) -> impl Iterator<Item = SlotRef<'_>> {
+        iter::successors(self.first_hinted(0), |at| self.first_hinted(at.index() + 1))
+    }
+
     /// The idle slots below `end` that the hints show, lowest first.
     pub(crate) fn idle_slots(&self, end: usize) -> impl Iterator<Item = SlotRef<'_>> {
-        let hinted = iter::successors(self.first_hinted(0), |at| self.first_hinted(at.index() + 1));
-        hinted
+        self.hinted()
             .take_while(move |at| at.index() < end)
             .filter(|at| at.slot().load_relaxed().is_idle())
     }
@@ -164,7 +183,7 @@ impl Table {
     pub(crate) fn claim_hinted<I: Intent>(&self) -> Option<Claim<I>> {
         let mut start = 0;
         while let Some(at) = self.first_hinted(start) {
-            match at.slot().claim(at.index()) {
+            match at.slot().claim(at.index(), true) {
                 Ok(claim) => return Some(claim),
                 Err(seen) if seen.is_closed() => return None,
                 Err(_) => start = at.index() + usize::from(at.hide()),
@@ -176,7 +195,7 @@ impl Table {
     /// Claims the lowest idle slot, whatever the hints say.
     pub(crate) fn claim_any<I: Intent>(&self) -> Option<Claim<I>> {
         let mut idle = self.used_slots().filter(|at| at.slot().load_relaxed().is_idle());
-        idle.find_map(|at| at.slot().claim(at.index()).ok())
+        idle.find_map(|at| at.slot().claim(at.index(), true).ok())
     }
 
     /// Follows every transition that empties a slot or retires its worker.

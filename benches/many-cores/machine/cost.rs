@@ -10,6 +10,9 @@ pub const ACCESS: u64 = 1;
 pub const READ_MODIFY_WRITE: u64 = 6;
 pub const PAUSE: u64 = 20;
 pub const CLOCK: u64 = 25;
+/// Reading the coarse clock, and how often that moves.
+pub const COARSE_CLOCK: u64 = 5;
+pub const COARSE_STEP: u64 = 4_000_000;
 /// A system call that finds nothing to do.
 pub const SYSTEM_CALL: u64 = 200;
 /// What the waker pays for each thread that it wakes.

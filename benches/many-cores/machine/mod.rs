@@ -51,7 +51,6 @@ struct Context {
 struct Machine {
     scheduler: Scheduler,
     caches: Caches,
-    jitter: Rng,
     contexts: Vec<Context>,
     current: ThreadId,
     counted_time: Range<u64>,
@@ -102,7 +101,6 @@ pub fn run(cores: usize, main: impl FnOnce() + 'static) -> Vec<Counts> {
     MACHINE.set(Some(Machine {
         scheduler: Scheduler::new(cores),
         caches: Caches::default(),
-        jitter: Rng::with_seed(1),
         contexts: Vec::new(),
         current: 0,
         counted_time: 0..0,
@@ -194,7 +192,9 @@ fn fetch(address: usize, access: Access) {
         let Thread { core, clock, .. } = *machine.thread();
         let line = machine.caches.line(address);
         if !line.is_hit(core, access) {
-            let ticks = cost::TRANSFER + machine.jitter.u64(..=cost::TRANSFER_JITTER);
+            // Seeded from nothing that other cores can change.
+            let ticks = cost::TRANSFER
+                + Rng::with_seed(clock << 6 | core as u64).u64(..=cost::TRANSFER_JITTER);
             let (served, is_uncounted) = (line.request(clock, access, ticks), line.is_uncounted);
             machine.thread().clock = served;
             if !is_uncounted {

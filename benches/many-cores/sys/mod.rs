@@ -63,6 +63,11 @@ pub(crate) fn coarse_nanos() -> u64 {
     machine::now()
 }
 
+pub(crate) fn coarse_nanos() -> u64 {
+    machine::spend(cost::COARSE_CLOCK);
+    machine::now() / cost::COARSE_STEP * cost::COARSE_STEP
+}
+
 pub(crate) fn futex_wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
     let ticks = timeout.map(|timeout| timeout.as_nanos().try_into().unwrap_or(u64::MAX));
     machine::sleep(ptr::from_ref(word).addr(), ticks, || word.0.load(Relaxed) == expected);

@@ -1,0 +1,96 @@
+//! What the pool has reached on the simulated machine, and must keep.
+
+use std::ops::RangeInclusive;
+
+use crate::loads::Calls::{Flood, RoundTrip};
+use crate::loads::Design::{Handoff, Mutex, PollingMutex};
+use crate::loads::{Figures, Load};
+use crate::report::{self, CALLERS, CORES, Results, SHORT_JOB};
+
+const ANY: f64 = f64::INFINITY;
+
+struct Bound {
+    what: String,
+    figure: f64,
+    allowed: RangeInclusive<f64>,
+}
+
+fn highest(figures: impl IntoIterator<Item = f64>) -> f64 {
+    figures.into_iter().max_by(f64::total_cmp).expect("some figure")
+}
+
+fn bounds(results: &Results) -> Vec<Bound> {
+    let mut all = Vec::new();
+    let mut bound =
+        |what: &str, figure, allowed| all.push(Bound { what: what.into(), figure, allowed });
+    let ours = |calls, cores, callers| results.of(Handoff, calls, cores, callers);
+
+    // A flood keeps several workers busy for each caller, so it needs more cores to have room.
+    for (calls, cores_per_caller, most_lost) in [(RoundTrip, 2, 0.1), (Flood(0), 4, 0.2)] {
+        let mut bound = |what: &str, figure, allowed| {
+            bound(&format!("{}: {what}", report::name(calls)), figure, allowed);
+        };
+        let on_each_machine = |of: fn(Figures) -> f64| {
+            CORES
+                .into_iter()
+                .skip(1)
+                .map(move |cores| of(ours(calls, cores, cores / cores_per_caller)))
+        };
+        let load = format!("4 to 64 cores, {cores_per_caller} for each caller");
+        bound(
+            &format!("most line transfers, {load}"),
+            highest(on_each_machine(|it| it.transfers)),
+            0.0..=6.0,
+        );
+        // With one caller on 4 cores, a flood fills every spare CPU and waits for its workers.
+        let failed = on_each_machine(|it| it.failed_cases).skip(usize::from(calls != RoundTrip));
+        bound("most failed CASes where CPUs are spare", highest(failed), 0.0..=0.5);
+
+        let over =
+            |rival| ours(calls, 64, 16).throughput / results.of(rival, calls, 64, 16).throughput;
+        bound("16 callers on 64 cores, over the polling mutex", over(PollingMutex), 4.0..=ANY);
+        bound("16 callers on 64 cores, over the mutex design", over(Mutex), 10.0..=ANY);
+        let rates = CALLERS.map(|callers| ours(calls, 64, callers).throughput);
+        let losses =
+            (1..rates.len()).map(|n| 1.0 - rates[n] / highest(rates[..=n].iter().copied()));
+        bound(
+            "share of throughput lost to more callers on 64 cores",
+            highest(losses),
+            0.0..=most_lost,
+        );
+    }
+
+    let flood = |cores| ours(Flood(0), cores, 1);
+    bound("Flood: wakes, one caller on 8 cores", flood(8).wakes, 0.0..=0.005);
+    bound(
+        "Flood: one caller, 8 cores over 2",
+        flood(8).throughput / flood(2).throughput,
+        1.0..=ANY,
+    );
+    let busy_cores = ours(Flood(SHORT_JOB), 16, 1).throughput * SHORT_JOB as f64;
+    bound("Short jobs: cores that one caller keeps working, of 15", busy_cores, 12.0..=ANY);
+
+    let load = |calls, cores, callers| Load { design: Handoff, calls, cores, callers };
+    let changes = [load(RoundTrip, 2, 1), load(RoundTrip, 8, 4)].map(|load| {
+        let beside = load.run(Some(Load { calls: Flood(SHORT_JOB), cores: 8, callers: 4, ..load }));
+        (beside.throughput / ours(load.calls, load.cores, load.callers).throughput - 1.0).abs()
+    });
+    bound("Share of throughput changed by a pool on other cores", highest(changes), 0.0..=0.02);
+    all
+}
+
+/// Prints each bound, and returns whether all of them hold.
+pub fn check(results: &Results) -> bool {
+    println!("\n| Bounds, simulated | Figure | Bound | |\n|---|--:|--:|---|");
+    let holds = |Bound { what, figure, allowed }: &Bound| {
+        let bound = match allowed.clone().into_inner() {
+            (least, ANY) => format!("at least {least}"),
+            (_, most) => format!("at most {most}"),
+        };
+        let verdict = if allowed.contains(figure) { "holds" } else { "LOST" };
+        println!("| {what} | {figure:.3} | {bound} | {verdict} |");
+        allowed.contains(figure)
+    };
+    let all = bounds(results);
+    all.iter().filter(|bound| holds(bound)).count() == all.len()
+}

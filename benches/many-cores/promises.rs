@@ -1,0 +1,72 @@
+//! The promises that taking turns could break. A real machine needs three CPUs to get there.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use crate::machine;
+use crate::pool::Pool;
+use crate::runtime::current::current_slot;
+use crate::sys::{self, ThreadHandle};
+
+const CORES: usize = 16;
+
+fn on_threads(threads: usize, pool: &Rc<Pool>, body: impl Fn(&Pool) + Clone + 'static) {
+    let start = |_| {
+        let (pool, body) = (Rc::clone(pool), body.clone());
+        ThreadHandle::new(move || body(&pool))
+    };
+    (0..threads).map(start).collect::<Vec<_>>().into_iter().for_each(ThreadHandle::join);
+}
+
+fn with_pool(workers: usize, body: impl FnOnce(Rc<Pool>) + 'static) {
+    let builder = Pool::builder().min_capacity(workers).max_capacity(workers);
+    machine::run(CORES, || body(Rc::new(builder.build().unwrap())));
+}
+
+fn slot_of_a_job(pool: &Pool) -> usize {
+    pool.try_reserve().unwrap().spawn(current_slot).join().unwrap().unwrap()
+}
+
+#[test]
+fn as_many_callers_as_workers_are_never_refused_and_each_job_runs_once() {
+    with_pool(6, |pool| {
+        let runs = Arc::new(AtomicUsize::new(0));
+        let theirs = Arc::clone(&runs);
+        on_threads(6, &pool, move |pool| {
+            for _ in 0..1000 {
+                let runs = Arc::clone(&theirs);
+                let job =
+                    pool.try_reserve_idle().unwrap().spawn(move || runs.fetch_add(1, Relaxed));
+                job.join().unwrap();
+            }
+        });
+        assert_eq!((runs.load(Relaxed), pool.used()), (6000, 0));
+    });
+}
+
+#[test]
+fn straight_after_a_crowd_one_job_at_a_time_gets_the_lowest_worker() {
+    with_pool(CORES, |pool| {
+        for jobs in 200..300 {
+            on_threads(2 + jobs % 5, &pool, move |pool| {
+                (0..jobs).for_each(|_| _ = slot_of_a_job(pool))
+            });
+            assert_eq!([(); 3].map(|()| slot_of_a_job(&pool)), [0; 3]);
+            on_threads(1, &pool, |pool| assert_eq!(slot_of_a_job(pool), 0));
+        }
+    });
+}
+
+#[test]
+fn beside_a_long_job_one_job_at_a_time_wakes_one_worker() {
+    with_pool(CORES, |pool| {
+        (0..20).for_each(|_| _ = slot_of_a_job(&pool));
+        pool.try_start(|| sys::sleep(Duration::from_millis(10))).unwrap();
+        let slots: BTreeSet<_> = (0..100).map(|_| slot_of_a_job(&pool)).collect();
+        assert_eq!(slots, [1].into());
+    });
+}
