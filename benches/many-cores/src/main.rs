@@ -31,20 +31,20 @@ macro_rules! shipped {
 }
 
 shipped! {
-    builder = "../../src/builder.rs",
-    error = "../../src/error.rs",
-    for_each = "../../src/for_each.rs",
-    handle = "../../src/handle.rs",
-    permit = "../../src/permit.rs",
-    pool = "../../src/pool.rs",
-    reserve = "../../src/reserve.rs",
-    scope = "../../src/scope.rs",
-    stats = "../../src/stats.rs",
-    stop = "../../src/stop.rs",
-    runtime = "../../src/runtime/mod.rs",
-    slot = "../../src/slot/mod.rs",
-    sync = "../../src/sync/mod.rs",
-    table = "../../src/table/mod.rs",
+    builder = "../../../src/builder.rs",
+    error = "../../../src/error.rs",
+    for_each = "../../../src/for_each.rs",
+    handle = "../../../src/handle.rs",
+    permit = "../../../src/permit.rs",
+    pool = "../../../src/pool.rs",
+    reserve = "../../../src/reserve.rs",
+    scope = "../../../src/scope.rs",
+    stats = "../../../src/stats.rs",
+    stop = "../../../src/stop.rs",
+    runtime = "../../../src/runtime/mod.rs",
+    slot = "../../../src/slot/mod.rs",
+    sync = "../../../src/sync/mod.rs",
+    table = "../../../src/table/mod.rs",
 }
 
 use std::process::ExitCode;

@@ -1,11 +1,11 @@
 //! Stands in for `src/sys`, on the simulated machine.
 
 mod atomic;
-#[path = "../../../src/sys/label.rs"]
+#[path = "../../../../src/sys/label.rs"]
 mod label;
 mod locks;
 pub(crate) mod os;
-#[path = "../../../src/sys/priority.rs"]
+#[path = "../../../../src/sys/priority.rs"]
 mod priority;
 mod thread;
 
@@ -55,11 +55,6 @@ pub(crate) fn spin_loop() {
 /// The pool takes a tick for a nanosecond.
 pub(crate) fn nanos() -> u64 {
     machine::spend(cost::CLOCK);
-    machine::now()
-}
-
-pub(crate) fn coarse_nanos() -> u64 {
-    machine::spend(cost::CLOCK / 5);
     machine::now()
 }
 
