@@ -151,7 +151,7 @@ impl Shared {
         let is_lowest =
             || self.table.first_hinted(0).is_none_or(|first| first.index() >= at.index());
         if self.gate.is_crowded() && is_lowest() {
-            self.gate.finish_lap();
+            self.gate.start_lap();
         }
         has_waiters
     }

@@ -111,6 +111,12 @@ impl Gate {
         self.exit.load(Acquire)
     }
 
+    #[inline]
+    fn remember(&self, exit: u64) {
+        // ORDERING: pairs with the load of `exit_seen` in `enter`.
+        self.entry.exit_seen.store(exit, Release);
+    }
+
     /// Admits a new call.
     #[inline]
     pub(crate) fn admit(&self) -> Result<(), Refusal> {
@@ -132,15 +138,14 @@ impl Gate {
             let free = |exit| capacity(entry) as i64 - used(entry, exit);
             let waiters = if is_waiter { 0 } else { self.entry.waiters.load(Relaxed) };
             let in_line = (waiters >> COUNT_SHIFT) as i64;
-            // ORDERING: pairs with the store below, which passes on what `load_exit` saw.
+            // ORDERING: pairs with `remember`, which passes on what `load_exit` saw.
             if free(self.entry.exit_seen.load(Acquire)) <= in_line {
                 let exit = self.load_exit();
                 let in_line = in_line - i64::from((entry ^ waiters) & WAITER_PARITY != 0);
                 if free(exit) <= 0 || free(exit) <= in_line && self.is_waiter_due() {
                     return Err(Refusal::Full);
                 }
-                // ORDERING: pairs with the load above.
-                self.entry.exit_seen.store(exit, Release);
+                self.remember(exit);
             }
             let admitted = entry.wrapping_add(ONE) ^ if is_waiter { WAITER_PARITY } else { 0 };
             // ORDERING: pairs with `load_entry`.
@@ -177,11 +182,9 @@ impl Gate {
         self.exit.fetch_add(ONE, Release) & WAITING != 0
     }
 
-    /// For the lowest slot, after its release. Saves the callers a look at the exit word.
-    pub(crate) fn finish_lap(&self) {
-        // ORDERING: pairs with the load in `enter`.
-        self.entry.exit_seen.store(self.load_exit(), Release);
-        self.start_lap();
+    /// Saves callers a look at the exit word. Cheap for a thread that has both lines anyway.
+    pub(super) fn refresh(&self) {
+        self.remember(self.load_exit());
     }
 
     #[inline]

@@ -58,6 +58,7 @@ impl Gate {
     }
 
     pub(crate) fn start_lap(&self) {
+        self.refresh();
         let Turns { next, lone_laps } = self.turns();
         let lone = if next.swap(0, Relaxed) > 1 { 0 } else { lone_laps.load(Relaxed) + 1 };
         lone_laps.store(lone % LONE_LAPS, Relaxed);
