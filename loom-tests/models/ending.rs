@@ -158,3 +158,19 @@ fn an_exiting_worker_against_its_successors_permit() {
         had_exited
     });
 }
+
+/// `Ok` means that every thread has gone. The outcome is whether they went in time.
+#[test]
+fn a_timed_shutdown_against_the_last_exit() {
+    check_within(NARROW, [false, true], || {
+        let (pool, data) = (pool(1, 1, 1), Data::default());
+        let went = explore(|| {
+            pool.try_start(data.job()).unwrap();
+            let went = pool.shutdown_timeout(Duration::ZERO).is_ok();
+            assert!(!went || (data.get(), unjoined_threads()) == (1, 0));
+            went
+        });
+        finish(&pool);
+        went
+    });
+}

@@ -94,3 +94,22 @@ fn a_spare_against_closing() {
         started
     });
 }
+
+/// A start leaves it to its worker to ask for the next spare. The outcome is whether that was there
+/// when the start had returned.
+#[test]
+fn a_spare_against_a_start() {
+    check_within(NARROW, [false, true], || {
+        let (pool, may_end) = (pool_with_keeper(builder(0, 2).spare_workers(1)), Flag::default());
+        let end = may_end.clone();
+        let was_there = explore(|| {
+            pool.try_start(move || may_end.wait()).unwrap();
+            pool.allocated() == 2
+        });
+        settle();
+        drop(pool.try_reserve_idle().expect("there is no spare"));
+        end.set();
+        finish(&pool);
+        was_there
+    });
+}

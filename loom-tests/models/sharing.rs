@@ -1,13 +1,13 @@
-//! `for_each`, between its caller and one worker.
+//! `for_each`, between its caller and its workers.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use super::*;
 
-/// With a CPU for the worker.
-fn pool_of_one() -> Arc<Pool> {
-    let shared = shared(builder(1, 1), 1);
-    shared.spin.set_cpus(2, false);
+/// With a CPU for each worker.
+fn pool_of(workers: usize) -> Arc<Pool> {
+    let shared = shared(builder(workers, workers), workers);
+    shared.spin.set_cpus(workers + 1, false);
     settled(Pool::new(shared))
 }
 
@@ -33,7 +33,7 @@ fn share(pool: &Pool, each: impl Fn() + Sync) -> (std::thread::Result<()>, Vec<b
 fn taking_an_offer_back_against_the_worker() {
     let outcomes = [[false, false], [false, true], [true, false], [true, true]];
     check(outcomes.map(Vec::from), || {
-        let (pool, data) = (pool_of_one(), Data::default());
+        let (pool, data) = (pool_of(1), Data::default());
         let runners = explore(|| {
             let (outcome, runners) = share(&pool, || ());
             outcome.unwrap();
@@ -51,7 +51,7 @@ fn taking_an_offer_back_against_the_worker() {
 #[test]
 fn the_last_item_against_the_callers_return() {
     check([false, true], || {
-        let pool = pool_of_one();
+        let pool = pool_of(1);
         let slept = explore(|| {
             let meeting = Meeting::default();
             let (outcome, runners) = share(&pool, || meeting.attend());
@@ -77,7 +77,7 @@ impl Meeting {
 /// Both sides have begun an item. The outcome is whether the panic that came out is the worker's.
 fn a_panic(outcomes: &[bool], panics: fn(bool) -> bool) {
     check(outcomes.to_vec(), move || {
-        let (pool, meeting) = (pool_of_one(), Meeting::default());
+        let (pool, meeting) = (pool_of(1), Meeting::default());
         let each = || {
             meeting.attend();
             let is_worker = current_slot().is_some();
@@ -110,12 +110,30 @@ fn a_panic_on_both_sides() {
 #[test]
 fn an_offer_against_closing() {
     check_within(NARROW, [false, true], || {
-        let pool = pool_of_one();
+        let pool = pool_of(1);
         let ((), (outcome, runners)) = race(&pool, Pool::close, |pool| share(pool, || ()));
         assert!(outcome.is_ok() && runners.len() == 2);
         settle();
         assert_eq!(exited_threads(), 1);
         finish(&pool);
         runners.contains(&true)
+    });
+}
+
+/// The first worker makes the offer to the second. The outcome is how many threads ran items.
+#[test]
+fn an_offer_that_a_worker_passes_on() {
+    check_within(NARROW, [1, 2, 3], || {
+        let pool = pool_of(2);
+        let mut items = [(); 3].map(|()| (Data::default(), None));
+        explore(|| {
+            pool.for_each_mut(&mut items, |_, (data, runner)| {
+                data.bump();
+                *runner = current_slot();
+            });
+            assert!(items.iter().all(|(data, _)| data.get() == 1) && pool.used() == 0);
+        });
+        finish(&pool);
+        items.iter().map(|item| item.1).collect::<BTreeSet<_>>().len()
     });
 }

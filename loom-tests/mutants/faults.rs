@@ -28,6 +28,7 @@ const FAULTS: &[[&str; 5]] = &[
     ["a_dropped_permit_against_closing", "slot/state.rs", "fn make_idle", "old.is_closed()", "false"],
     ["the_keepers_join_against_shutdown", "runtime/shutdown.rs", "on a timer", "shared.keeper.notify()", "()"],
     ["an_exiting_worker_against_its_successors_permit", "runtime/threads.rs", "fn is_held_by_permit", "self.is_latest_in(at)", "true"],
+    ["a_timed_shutdown_against_the_last_exit", "runtime/threads.rs", "fn try_join", "handle.is_none()", "true"],
     // growth
     ["a_request_against_closing", "runtime/growth.rs", "let is_over", "shared.gate.is_closed()", "false"],
     ["growth_against_shutdown", "runtime/threads.rs", "fn spawn_worker", "shared.gate.is_closed()", "false"],
@@ -63,6 +64,7 @@ const FAULTS: &[[&str; 5]] = &[
     ["a_higher_minimum_against_a_refill", "runtime/shared.rs", "fn resize", "min != old_min", "old_min == 0"],
     ["a_spare_against_a_retirement_pass", "runtime/lifecycle.rs", "fn floor(", "shared.gate.occupancy().used", "0"],
     ["a_spare_against_closing", "runtime/threads.rs", "fn spawn_worker", "shared.gate.is_closed()", "false"],
+    ["a_spare_against_a_start", "runtime/worker.rs", "fn work", "lifecycle::replace_spares(shared)", "()"],
     // results
     ["a_result_against_its_handles_drop", "sync/once_slot.rs", "fn put", "self.state.fetch_or(FILLED, Release)", "0"],
     ["a_joined_handles_slot_is_free", "runtime/worker.rs", "fn work", "self.announce_end(at, signal, shared.release_slot(at, became_idle), false)", "self.announce_end(at, signal, false, false); _ = shared.release_slot(at, became_idle)"],
@@ -75,6 +77,7 @@ const FAULTS: &[[&str; 5]] = &[
     ["a_panic_on_the_worker", "for_each.rs", "fn share", "panics::catch(|| self.take_items())", "Ok(self.take_items())"],
     ["a_panic_on_both_sides", "sync/once_slot.rs", "fn put", "self.state.fetch_or(CLAIMED, Relaxed)", "self.state.fetch_or(CLAIMED, Relaxed) & CLOSED"],
     ["an_offer_against_closing", "slot/state.rs", "fn give_back", "CLOSED", "0"],
+    ["an_offer_that_a_worker_passes_on", "for_each.rs", "fn share", "acquire::give_back(self.shared, claim)", "if offers == 1 { acquire::give_back(self.shared, claim) }"],
     // stopping
     ["a_stop_request_against_the_jobs_sleep", "stop.rs", "fn request", "at.details().stop_requested.notify()", "()"],
     ["closing_against_the_jobs_sleep", "table/mod.rs", "fn close", "at.details().stop_requested.notify()", "()"],

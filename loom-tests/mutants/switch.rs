@@ -14,7 +14,7 @@ pub fn is_on(mutant: usize) -> bool {
         LazyLock::new(|| env::var(VARIABLE).ok()?.parse().ok());
     static REPORTED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
     if CHOSEN.is_none() && REPORTED.lock().unwrap().insert(mutant) {
-        writeln!(io::stderr(), "{REACHED}{mutant}").unwrap();
+        let _ = writeln!(io::stderr(), "{REACHED}{mutant}");
     }
     *CHOSEN == Some(mutant)
 }
