@@ -209,7 +209,7 @@ impl Builder {
     /// default they are those of the building thread.
     ///
     /// CPUs that do not exist are ignored, but one must. On Windows they are counted within the
-    /// building thread's processor group. macOS has no CPU sets, so `build` fails there.
+    /// building thread's processor group. macOS and iOS have none, so `build` fails there.
     pub fn affinity(mut self, cpus: impl IntoIterator<Item = usize>) -> Self {
         self.config.affinity = Some(cpus.into_iter().take(MAX_CPUS + 1).collect());
         self

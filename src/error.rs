@@ -166,8 +166,9 @@ impl fmt::Display for BuildError {
             Self::OutOfRange { setting, value, allowed } => {
                 return write_out_of_range(f, setting, *value, allowed);
             }
+            Self::Priority(cause) if cause.kind() == io::ErrorKind::Unsupported => "this priority is not supported on this system: leave it unset, or use `Normal`",
             Self::Priority(_) => "priority was denied: without privilege it must be from `Lowest` to that of the building thread",
-            Self::RealTime(_) => "real_time was denied: on Linux it needs CAP_SYS_NICE, or an RLIMIT_RTPRIO of at least that level (`ulimit -r`, `rtprio` in limits.conf, or `LimitRTPRIO` for a service)",
+            Self::RealTime(_) => "real_time was denied: on Linux it needs CAP_SYS_NICE, or an RLIMIT_RTPRIO of at least that level (`ulimit -r`, `rtprio` in limits.conf, or `LimitRTPRIO` for a service), and on FreeBSD root or the `realtime` group",
             Self::Affinity(cause) if cause.kind() == io::ErrorKind::Unsupported => "affinity is not supported on this system: leave it unset",
             Self::Affinity(_) => "affinity was denied: it must include at least one CPU that this process may use, counted from 0",
             Self::Spawn(_) => SPAWN_ADVICE,

@@ -13,7 +13,7 @@ use super::current::{self, Role};
 use super::{Shared, keeper, lifecycle};
 use crate::error::Refusal;
 use crate::sync::{Event, Time};
-use crate::sys::{AtomicU32, AtomicU64, AtomicUsize};
+use crate::sys::{AtomicU32, AtomicU64, AtomicUsize, process};
 
 #[derive(Default)]
 pub(crate) struct Requests {
@@ -32,6 +32,10 @@ pub(super) fn request(shared: &Arc<Shared>, workers: usize, deadline: Time) -> R
     // The keeper gets here through a waker.
     if current::role_in(shared.id) == Some(Role::Keeper) {
         return lifecycle::grow_to(shared, workers).map_err(Refusal::Spawn);
+    }
+    // No thread can start before this one has exited.
+    if process::holds_loader_lock() {
+        return Err(Refusal::Spawn(io::ErrorKind::Deadlock.into()));
     }
     keeper::start_in_child(shared).map_err(Refusal::Spawn)?;
     let requests = &shared.growth;

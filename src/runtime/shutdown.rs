@@ -4,9 +4,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::{future, mem};
 
-use super::{Shared, current, growth};
+use super::{Shared, current, growth, join_all};
 use crate::error::StillRunning;
 use crate::sync::{Latch, Time};
+use crate::sys::process;
 
 /// Every call does all of the work, so none can return before the pool is closed throughout.
 pub(crate) fn close(shared: &Shared) {
@@ -20,6 +21,9 @@ pub(crate) fn close(shared: &Shared) {
 /// Closes the pool and joins its threads, apart from the workers of unused permits. A worker exits
 /// only after its job, so this waits for the jobs too.
 pub(crate) fn shutdown(shared: &Shared, deadline: Time) -> Result<(), StillRunning> {
+    if process::has_lost_its_threads() {
+        return Ok(());
+    }
     close(shared);
     let other_pools = shared.threads.other_pools.lock().clone();
     other_pools.iter().try_for_each(|other| shutdown(other, deadline))?;
@@ -35,6 +39,9 @@ pub(crate) fn shutdown(shared: &Shared, deadline: Time) -> Result<(), StillRunni
         if jobs() == 0 {
             return Ok(());
         }
+    } else if process::holds_loader_lock() {
+        // No thread can exit before this one has.
+        return join_all::join_all(shared, deadline);
     } else if are_joined_by(deadline) || jobs() == 0 && are_joined_by(deadline.with_grace()) {
         // It is waiting for the same thing, on a timer.
         shared.keeper.notify();
@@ -90,6 +97,9 @@ pub(super) fn wake_if_done(shared: &Shared) -> bool {
 
 /// For the pool's owner, as it goes.
 pub(crate) fn drop_pool(shared: &Shared, waits: bool) {
+    if process::has_lost_its_threads() {
+        return;
+    }
     shared.is_dropped.store(true, Relaxed);
     if waits {
         let _ = shutdown(shared, Time::NEVER);

@@ -3,8 +3,28 @@
 
 mod clock;
 mod label;
-#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(
+    any(
+        target_os = "linux",
+        target_os = "android",
+        target_os = "macos",
+        target_os = "ios",
+        target_os = "freebsd"
+    ),
+    path = "unix/mod.rs"
+)]
 #[cfg_attr(windows, path = "windows/mod.rs")]
+#[cfg_attr(
+    not(any(
+        target_os = "linux",
+        target_os = "android",
+        target_os = "macos",
+        target_os = "ios",
+        target_os = "freebsd",
+        windows
+    )),
+    path = "unsupported.rs"
+)]
 pub(crate) mod os;
 mod priority;
 

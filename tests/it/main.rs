@@ -26,3 +26,5 @@ mod timeouts;
 mod tuning;
 mod waiting;
 mod walk_through;
+#[cfg(windows)]
+mod windows;

@@ -78,6 +78,8 @@ fn a_dropped_permit_restarts_the_idle_time() {
     assert!(start.elapsed() >= 40 * MS);
 }
 
+// On Windows, a thread-local's destructor holds up every thread's start and exit.
+#[cfg(not(windows))]
 #[test]
 fn a_stuck_leaver_holds_up_nothing_but_shutdown() {
     let gate = Gate::default();

@@ -47,11 +47,13 @@ pub fn on_the_beat(period: Duration, beats: usize, mut action: impl FnMut(usize)
     }
 }
 
+#[cfg(target_os = "linux")]
 pub fn is_emulated() -> bool {
     env::var_os("TEST_RUNNER").is_some()
 }
 
 /// Whether the tests were built with a sanitizer whose name starts with `prefix`.
+#[cfg(target_os = "linux")]
 pub fn has_sanitizer(prefix: &str) -> bool {
     option_env!("RUSTFLAGS").is_some_and(|flags| flags.contains(&format!("sanitizer={prefix}")))
 }

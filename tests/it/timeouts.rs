@@ -99,7 +99,9 @@ fn against_a_stop_hook() {
 #[test]
 #[cfg_attr(windows, ignore = "a thread-local's destructor holds up every thread's start and exit")]
 fn against_a_thread_locals_destructor_whether_its_worker_has_retired_or_not() {
-    for (min, idle_time) in [(3, PATIENCE), (0, Duration::ZERO)] {
+    // On Windows, other workers could not exit either.
+    let workers = if cfg!(windows) { 1 } else { 3 };
+    for (min, idle_time) in [(workers, PATIENCE), (0, Duration::ZERO)] {
         let (pool, gate) = (builder(min, 3).idle_time(idle_time).build().unwrap(), Gate::default());
         let stuck = OnDrop::new(gate.job());
         run(&pool, || stuck.leave_on_this_thread());

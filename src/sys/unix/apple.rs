@@ -1,100 +1,62 @@
-//! The calling thread's name and priority on macOS, which has no CPU sets.
-#![allow(unsafe_code)]
+//! macOS and iOS, which have no CPU sets.
 
-use std::ffi::{CString, c_int};
-use std::{io, mem};
+#[cfg_attr(target_os = "macos", path = "macos_futex.rs")]
+#[cfg_attr(target_os = "ios", path = "ios_futex.rs")]
+pub(in crate::sys) mod futex;
 
-use super::signals;
-use crate::runtime::priority::Priority;
+use std::ffi::{CStr, c_int};
+use std::io;
+
+use super::cpus::Cpus;
+use crate::sys::Priority;
 
 pub(crate) const MAX_NAME_BYTES: usize = 63;
 
-fn check(error: c_int) -> io::Result<()> {
-    match error {
-        0 => Ok(()),
-        error => Err(io::Error::from_raw_os_error(error)),
-    }
-}
-
-fn blank_parameters() -> libc::sched_param {
-    // SAFETY: `sched_param` is plain integers, for which zero is valid.
-    unsafe { mem::zeroed() }
-}
-
-pub(crate) fn set_name(name: &str) {
-    let name = CString::new(name).unwrap_or_default();
+pub(super) fn set_name(name: &CStr) {
     // SAFETY: reads one NUL-terminated string.
     unsafe { libc::pthread_setname_np(name.as_ptr()) };
 }
 
-/// A scheduling policy and a priority within it.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Level {
-    policy: c_int,
-    priority: c_int,
+/// As `sample` and `lldb` show it.
+pub(crate) fn thread_id() -> u64 {
+    let mut id = 0;
+    // SAFETY: the thread is the caller, and the pointer is to a live local.
+    unsafe { libc::pthread_threadid_np(libc::pthread_self(), &mut id) };
+    id
 }
 
-impl Level {
-    pub(crate) fn of(priority: Priority) -> Self {
-        // `SCHED_OTHER` spans 15 to 47, around a default of 31.
-        let priority = match priority {
-            Priority::Lowest => 15,
-            Priority::Low => 23,
-            Priority::Normal => 31,
-            Priority::High => 39,
-            Priority::Highest => 47,
-        };
-        let policy = libc::SCHED_OTHER;
-        Self { policy, priority }
-    }
-
-    pub(crate) fn current() -> io::Result<Self> {
-        let (mut policy, mut parameters) = (0, blank_parameters());
-        // SAFETY: the thread is the caller, and both pointers are to live locals.
-        check(unsafe {
-            libc::pthread_getschedparam(libc::pthread_self(), &mut policy, &mut parameters)
-        })?;
-        let priority = parameters.sched_priority;
-        Ok(Self { policy, priority })
-    }
-
-    pub(crate) fn apply(self) -> io::Result<()> {
-        let mut parameters = blank_parameters();
-        parameters.sched_priority = self.priority;
-        // SAFETY: the thread is the caller, and the pointer is to a live local.
-        check(unsafe {
-            libc::pthread_setschedparam(libc::pthread_self(), self.policy, &parameters)
-        })
-    }
+/// The CPU that the calling thread is on. Asking reads a register.
+#[inline]
+pub(crate) fn current_cpu() -> Option<u32> {
+    let mut cpu = 0;
+    // SAFETY: the pointer is to a live local.
+    (unsafe { libc::pthread_cpu_number_np(&mut cpu) } == 0).then_some(cpu as u32)
 }
 
-pub(crate) fn set_affinity(_cpus: &[usize]) -> io::Result<()> {
+/// Every policy spans 15 to 47, around a default of 31.
+pub(super) fn ordinary_priority(priority: Priority) -> Option<c_int> {
+    Some(match priority {
+        Priority::Lowest => 15,
+        Priority::Low => 23,
+        Priority::Normal => 31,
+        Priority::High => 39,
+        Priority::Highest => 47,
+    })
+}
+
+/// Any less would be below some ordinary threads. Unlike theirs, it does not decay with use.
+pub(super) fn real_time_priority(_level: u8) -> c_int {
+    47
+}
+
+pub(super) fn own_cpus() -> Cpus {
+    Cpus::NONE
+}
+
+pub(super) fn main_thread_cpus() -> Cpus {
+    Cpus::NONE
+}
+
+pub(super) fn set_cpus(_cpus: &Cpus) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
-}
-
-/// What a new thread should take over from its creator.
-#[derive(PartialEq)]
-pub(crate) struct Inheritance {
-    level: Option<Level>,
-    blocked_signals: u128,
-}
-
-impl Inheritance {
-    pub(crate) fn current() -> Self {
-        Self { level: Level::current().ok(), blocked_signals: signals::blocked() }
-    }
-
-    /// Gives a new thread the part that the system does not pass on.
-    pub(crate) fn adopt(&self) {
-        // Setting a level opts the thread out of quality-of-service classes, so do it only if
-        // needed.
-        if let Some(level) = self.level.filter(|&own| Level::current().ok() != Some(own)) {
-            // Another thread of this process holds this level, so it is allowed.
-            let _ = level.apply();
-        }
-    }
-
-    pub(crate) fn has_same_cpus_as(&self, _other: &Self) -> bool {
-        true
-    }
 }

@@ -1,7 +1,7 @@
 //! Linux, with glibc or musl, and Android.
 
 use std::ffi::CStr;
-use std::{io, ptr};
+use std::io;
 
 use rustix::process::{Pid, getpid};
 
@@ -32,29 +32,26 @@ pub(in crate::sys) mod futex {
     use std::time::Duration;
 
     pub(crate) use atomic_wait::{wait, wake_all, wake_one};
-    use rustix::thread::futex::{self, Flags, Timespec};
 
     /// Pairs with `atomic_wait`'s wake-ups, which are private too.
+    #[cfg(target_os = "linux")]
     pub(crate) fn wait_for(word: &AtomicU32, expected: u32, timeout: Duration) {
+        use rustix::thread::futex::{self, Flags, Timespec};
         let timeout = Timespec::try_from(timeout).expect("at most an hour");
         let _ = futex::wait(word, Flags::PRIVATE, expected, Some(&timeout));
     }
-}
 
-/// Joins a thread if it has exited.
-///
-/// # Safety
-///
-/// The thread must be joinable.
-pub(super) unsafe fn try_join(thread: libc::pthread_t) -> bool {
-    // SAFETY: by the caller's promise.
-    #[cfg(target_os = "linux")]
-    return unsafe { libc::pthread_tryjoin_np(thread, ptr::null_mut()) == 0 };
-    // SAFETY: likewise. The kernel clears the id as the thread exits, which is what a join awaits.
+    /// On 32 bits rustix tries `futex_time64` first, which an app's system call filter may forbid.
     #[cfg(target_os = "android")]
-    return unsafe {
-        libc::pthread_gettid_np(thread) == 0 && libc::pthread_join(thread, ptr::null_mut()) == 0
-    };
+    pub(crate) fn wait_for(word: &AtomicU32, expected: u32, timeout: Duration) {
+        let operation = libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG;
+        let timeout =
+            libc::timespec { tv_sec: timeout.as_secs() as _, tv_nsec: timeout.subsec_nanos() as _ };
+        // SAFETY: reads the word and the timeout, which are both live.
+        unsafe {
+            libc::syscall(libc::SYS_futex, word.as_ptr(), operation, expected, &raw const timeout)
+        };
+    }
 }
 
 pub(super) fn own_cpus() -> Cpus {

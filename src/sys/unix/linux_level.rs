@@ -8,6 +8,9 @@ use rustix::process::{Pid, getpid, getpriority_process, setpriority_process};
 use super::check;
 use crate::sys::{Priority, Scheduling};
 
+/// Android's `libc` has it under another name.
+const SCHED_OTHER: c_int = 0;
+
 /// A thread's scheduling policy and its priorities. It keeps its nice value under every policy.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Level {
@@ -45,11 +48,7 @@ impl Level {
                 Self { policy: libc::SCHED_FIFO | reset_flag, real_time: level.into(), ..self }
             }
             Scheduling::Ordinary(priority) => Self {
-                policy: if self.real_time == 0 {
-                    self.policy
-                } else {
-                    libc::SCHED_OTHER | reset_flag
-                },
+                policy: if self.real_time == 0 { self.policy } else { SCHED_OTHER | reset_flag },
                 real_time: 0,
                 nice: match priority {
                     Priority::Lowest => 19,

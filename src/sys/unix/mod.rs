@@ -1,7 +1,9 @@
-//! The Unixes. `system` and `level` have the calls that differ between them.
+//! The Unixes. They differ in `system`, `level` and `exit`, and share the rest.
 #![allow(unsafe_code)]
 
 mod cpus;
+#[cfg_attr(target_vendor = "apple", path = "exit_by_destructor.rs")]
+mod exit;
 mod floating_point;
 mod fork;
 #[cfg_attr(any(target_os = "linux", target_os = "android"), path = "linux_level.rs")]
@@ -27,6 +29,16 @@ pub(crate) use system::{MAX_NAME_BYTES, current_cpu, thread_id};
 pub(crate) mod process {
     pub(crate) use super::fork::{fork_count, watch_for_forks};
     pub(crate) use super::room::check_room;
+
+    /// Only Windows has such a lock.
+    pub(crate) fn holds_loader_lock() -> bool {
+        false
+    }
+
+    /// Here the other threads run until the very end.
+    pub(crate) fn has_lost_its_threads() -> bool {
+        false
+    }
 }
 
 pub(crate) fn set_name(name: &str) {

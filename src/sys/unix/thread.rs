@@ -5,13 +5,14 @@
 //! threads there, the lock may stay held in the child, which then creates its threads without std.
 
 use std::ffi::c_void;
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::{self, MaybeUninit};
 use std::os::unix::thread::{JoinHandleExt, RawPthread};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::{io, ptr, thread};
 
-use super::{check_code, system};
+use super::check_code;
+use super::exit::ExitWatch;
 
 /// How many `MayHoldStdLock` there are. Those of a parent's threads stay counted for good.
 static POSSIBLE_HOLDERS: AtomicUsize = AtomicUsize::new(0);
@@ -47,12 +48,23 @@ pub(in crate::sys) fn spawn(
     stack_size: usize,
     body: impl FnOnce() + Send + 'static,
 ) -> io::Result<ThreadHandle> {
+    let (exit, body) = ExitWatch::around(body)?;
+    let thread = if AVOIDS_STD.load(Relaxed) {
+        spawn_without_std(stack_size, body)?
+    } else {
+        spawn_with_std(name, stack_size, body)?
+    };
+    Ok(ThreadHandle { thread: Joinable(thread), exit })
+}
+
+fn spawn_with_std(
+    name: String,
+    stack_size: usize,
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<RawPthread> {
     thread_local! {
         // Destructors run after std is done with its lock, whether or not the thread is joined.
         static ENDING: MayHoldStdLock = MayHoldStdLock::new();
-    }
-    if AVOIDS_STD.load(Relaxed) {
-        return spawn_without_std(stack_size, body);
     }
     let starting = MayHoldStdLock::new();
     let thread = thread::Builder::new().name(name).stack_size(stack_size).spawn(move || {
@@ -60,14 +72,14 @@ pub(in crate::sys) fn spawn(
         body();
         ENDING.with(|_| ());
     })?;
-    Ok(ThreadHandle(thread.into_pthread_t()))
+    Ok(thread.into_pthread_t())
 }
 
 #[cold]
 fn spawn_without_std<F: FnOnce() + Send + 'static>(
     stack_size: usize,
     body: F,
-) -> io::Result<ThreadHandle> {
+) -> io::Result<RawPthread> {
     extern "C" fn run<F: FnOnce()>(body: *mut c_void) -> *mut c_void {
         // SAFETY: this is the box made below, which is the new thread's alone.
         let body = unsafe { Box::<F>::from_raw(body.cast()) };
@@ -94,34 +106,42 @@ fn spawn_without_std<F: FnOnce() + Send + 'static>(
             });
         libc::pthread_attr_destroy(attributes);
         created.inspect_err(|_| drop(Box::from_raw(body)))?;
-        Ok(ThreadHandle(thread.assume_init() as _))
+        Ok(thread.assume_init() as _)
     }
 }
 
-/// A thread that is neither joined nor detached. Dropping this detaches it, and its stack is then
-/// freed when it exits.
-pub(crate) struct ThreadHandle(RawPthread);
+/// A thread that is neither joined nor detached.
+struct Joinable(RawPthread);
+
+impl Drop for Joinable {
+    fn drop(&mut self) {
+        // SAFETY: the thread is joinable, and is not used again.
+        unsafe { libc::pthread_detach(self.0 as _) };
+    }
+}
+
+/// Dropping this detaches the thread, whose stack is then freed when it exits.
+pub(crate) struct ThreadHandle {
+    thread: Joinable,
+    exit: ExitWatch,
+}
 
 impl ThreadHandle {
     /// Waits until the thread has exited, destructors included, and frees its stack.
     pub(crate) fn join(self) {
         // SAFETY: the thread is joinable, and is not used again.
-        unsafe { libc::pthread_join(ManuallyDrop::new(self).0 as _, ptr::null_mut()) };
+        unsafe { libc::pthread_join(self.thread.0 as _, ptr::null_mut()) };
+        mem::forget(self.thread);
     }
 
     /// As `join`, if that needs no waiting.
     pub(crate) fn try_join(self) -> Result<(), Self> {
-        let this = ManuallyDrop::new(self);
         // SAFETY: the thread is joinable, and is used again only if it still is.
-        let is_joined = unsafe { system::try_join(this.0 as _) };
-        if is_joined { Ok(()) } else { Err(ManuallyDrop::into_inner(this)) }
-    }
-}
-
-impl Drop for ThreadHandle {
-    fn drop(&mut self) {
-        // SAFETY: the thread is joinable, and is not used again.
-        unsafe { libc::pthread_detach(self.0 as _) };
+        if !unsafe { self.exit.try_join(self.thread.0 as _) } {
+            return Err(self);
+        }
+        mem::forget(self.thread);
+        Ok(())
     }
 }
 

@@ -1,6 +1,44 @@
-//! Windows has no `fork`, and reports every lack of room for a thread as an error.
+//! What Windows does around thread-local destructors. It has no `fork`, and reports every lack of
+//! room for a thread as an error.
+//!
+//! The loader calls each function in an image's `.CRT$XL` sections, in the order of their names, as
+//! a thread or the process ends. std runs the destructors from `.CRT$XLB`, and ours comes first.
 
-use std::io;
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::{io, ptr};
+
+use windows_sys::Win32::System::SystemServices::{DLL_PROCESS_DETACH, DLL_THREAD_DETACH};
+
+thread_local! {
+    /// What the loader has told this thread is ending.
+    static ENDING: Cell<Option<u32>> = const { Cell::new(None) };
+}
+
+#[unsafe(link_section = ".CRT$XLAZ")]
+static CALLBACK: extern "system" fn(*mut c_void, u32, *mut c_void) = note_ending;
+
+extern "system" fn note_ending(_image: *mut c_void, reason: u32, _reserved: *mut c_void) {
+    if matches!(reason, DLL_THREAD_DETACH | DLL_PROCESS_DETACH) {
+        ENDING.set(Some(reason));
+    }
+}
+
+fn ending() -> Option<u32> {
+    // SAFETY: reads a static. Without a use, the linker would leave it out.
+    unsafe { ptr::read_volatile(&raw const CALLBACK) };
+    ENDING.get()
+}
+
+/// Whether this thread is running its destructors. Until it is done, no other can start or exit.
+pub(crate) fn holds_loader_lock() -> bool {
+    ending().is_some()
+}
+
+/// Whether the process is ending. Every other thread has been killed by then, locks and all.
+pub(crate) fn has_lost_its_threads() -> bool {
+    ending() == Some(DLL_PROCESS_DETACH)
+}
 
 #[inline]
 pub(crate) fn fork_count() -> usize {

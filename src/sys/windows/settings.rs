@@ -1,15 +1,11 @@
-//! The calling thread's name, priority and CPU set on Windows.
-#![allow(unsafe_code)]
+//! A thread's priority and CPU set.
 
 use std::{io, ptr};
 
 use windows_sys::Win32::System::SystemInformation::GROUP_AFFINITY;
 use windows_sys::Win32::System::Threading as win;
 
-use crate::runtime::priority::Priority;
-
-/// The limit is 32,767 UTF-16 units, and no character has more units than bytes.
-pub(crate) const MAX_NAME_BYTES: usize = 32_766;
+use crate::sys::{Priority, Scheduling};
 
 fn check(succeeded: i32) -> io::Result<()> {
     match succeeded {
@@ -18,27 +14,11 @@ fn check(succeeded: i32) -> io::Result<()> {
     }
 }
 
-pub(crate) fn set_name(name: &str) {
-    let name: Vec<u16> = name.encode_utf16().chain([0]).collect();
-    // SAFETY: the pseudo-handle is always valid, and `name` is NUL-terminated.
-    unsafe { win::SetThreadDescription(win::GetCurrentThread(), name.as_ptr()) };
-}
-
 /// A thread priority within the process's priority class.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Level(win::THREAD_PRIORITY);
 
 impl Level {
-    pub(crate) fn of(priority: Priority) -> Self {
-        Self(match priority {
-            Priority::Lowest => win::THREAD_PRIORITY_LOWEST,
-            Priority::Low => win::THREAD_PRIORITY_BELOW_NORMAL,
-            Priority::Normal => win::THREAD_PRIORITY_NORMAL,
-            Priority::High => win::THREAD_PRIORITY_ABOVE_NORMAL,
-            Priority::Highest => win::THREAD_PRIORITY_HIGHEST,
-        })
-    }
-
     pub(crate) fn current() -> io::Result<Self> {
         // SAFETY: the pseudo-handle is always valid.
         match unsafe { win::GetThreadPriority(win::GetCurrentThread()) } {
@@ -47,25 +27,55 @@ impl Level {
         }
     }
 
-    pub(crate) fn apply(self) -> io::Result<()> {
+    pub(crate) fn with(self, scheduling: Scheduling) -> Self {
+        Self(match scheduling {
+            Scheduling::Ordinary(Priority::Lowest) => win::THREAD_PRIORITY_LOWEST,
+            Scheduling::Ordinary(Priority::Low) => win::THREAD_PRIORITY_BELOW_NORMAL,
+            Scheduling::Ordinary(Priority::Normal) => win::THREAD_PRIORITY_NORMAL,
+            Scheduling::Ordinary(Priority::High) => win::THREAD_PRIORITY_ABOVE_NORMAL,
+            Scheduling::Ordinary(Priority::Highest) => win::THREAD_PRIORITY_HIGHEST,
+            Scheduling::RealTime(_) => win::THREAD_PRIORITY_TIME_CRITICAL,
+        })
+    }
+
+    /// Takes the calling thread from `self` to `new`.
+    pub(crate) fn change_to(self, new: Self) -> io::Result<()> {
         // SAFETY: the pseudo-handle is always valid.
-        check(unsafe { win::SetThreadPriority(win::GetCurrentThread(), self.0) })
+        check(unsafe { win::SetThreadPriority(win::GetCurrentThread(), new.0) })
     }
 }
 
 /// A processor group and a set of its CPUs.
 #[derive(Clone, Copy, PartialEq)]
-struct Cpus {
+pub(super) struct Cpus {
     group: u16,
     mask: usize,
 }
 
 impl Cpus {
-    fn current() -> Self {
+    pub(super) fn current() -> Self {
         let mut affinity = GROUP_AFFINITY::default();
         // SAFETY: the pseudo-handle is always valid, and the pointer is to a live local.
         unsafe { win::GetThreadGroupAffinity(win::GetCurrentThread(), &mut affinity) };
         Self { group: affinity.Group, mask: affinity.Mask }
+    }
+
+    /// Those of the calling thread's group that the process may use.
+    fn allowed() -> Self {
+        let (group, mut mask, mut of_system) = (Self::current().group, 0, 0);
+        // SAFETY: the pseudo-handle is always valid, and both pointers are to live locals.
+        unsafe { win::GetProcessAffinityMask(win::GetCurrentProcess(), &mut mask, &mut of_system) };
+        // A process with threads in several groups has no mask.
+        if mask == 0 {
+            // SAFETY: takes no pointers.
+            let existing = unsafe { win::GetActiveProcessorCount(group) };
+            mask = usize::MAX >> (usize::BITS - existing.clamp(1, usize::BITS));
+        }
+        Self { group, mask }
+    }
+
+    pub(super) fn count(self) -> usize {
+        self.mask.count_ones() as usize
     }
 
     fn apply(self) -> io::Result<()> {
@@ -81,36 +91,47 @@ impl Cpus {
 
 /// CPUs are numbered within the calling thread's processor group.
 pub(crate) fn set_affinity(cpus: &[usize]) -> io::Result<()> {
-    let group = Cpus::current().group;
-    // SAFETY: takes no pointers.
-    let existing = unsafe { win::GetActiveProcessorCount(group) }.min(usize::BITS) as usize;
-    let cpus = cpus.iter().filter(|&&cpu| cpu < existing);
-    match cpus.fold(0, |mask, cpu| mask | 1 << cpu) {
+    let wanted =
+        cpus.iter().filter(|&&cpu| cpu < usize::BITS as usize).fold(0, |mask, cpu| mask | 1 << cpu);
+    // The system refuses a set that goes beyond the process's.
+    let allowed = Cpus::allowed();
+    match wanted & allowed.mask {
         0 => Err(io::ErrorKind::InvalidInput.into()),
-        mask => Cpus { group, mask }.apply(),
+        mask => Cpus { mask, ..allowed }.apply(),
     }
 }
 
-/// What a new thread should take over from its creator.
-#[derive(PartialEq)]
-pub(crate) struct Inheritance {
+/// Those of a thread's settings that another thread can take on.
+#[derive(Clone)]
+pub(crate) struct ThreadSettings {
     level: Option<Level>,
-    cpus: Cpus,
+    cpus: Option<Cpus>,
 }
 
-impl Inheritance {
+impl ThreadSettings {
     pub(crate) fn current() -> Self {
-        Self { level: Level::current().ok(), cpus: Cpus::current() }
+        Self { level: Level::current().ok(), cpus: Some(Cpus::current()) }
     }
 
-    /// Gives a new thread the part that the system does not pass on: here, all of it.
+    /// No call finds the main thread. These leave a new thread with the process's, as it starts.
+    pub(crate) fn of_main_thread() -> Self {
+        Self { level: None, cpus: None }
+    }
+
+    /// Gives them to the calling thread, each as far as the system allows.
     pub(crate) fn adopt(&self) {
-        // Another thread of this process holds these settings, so they are allowed.
-        let _ = self.level.map(Level::apply);
-        // Setting a CPU set ties the thread to one processor group, so do it only if needed.
-        if self.cpus != Cpus::current() {
-            let _ = self.cpus.apply();
+        if let Some((own, new)) = Level::current().ok().zip(self.level) {
+            let _ = own.change_to(new);
         }
+        // Setting a CPU set ties the thread to one processor group, so do it only if needed.
+        if let Some(cpus) = self.cpus.filter(|&cpus| cpus != Cpus::current()) {
+            let _ = cpus.apply();
+        }
+    }
+
+    /// Those that a new thread has to adopt: here, all of them.
+    pub(crate) fn not_inherited() -> Option<Self> {
+        Some(Self::current())
     }
 
     pub(crate) fn has_same_cpus_as(&self, other: &Self) -> bool {

@@ -87,7 +87,7 @@ impl Trace {
                     let index = self.count.fetch_add(1, SeqCst) % self.numbers.len();
                     self.numbers[index].store(call.data.nr, SeqCst);
                 }
-                let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
+                let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as _;
                 let mut reply = libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags };
                 libc::ioctl(fd, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut reply);
             }

@@ -47,7 +47,7 @@ fn the_count_sees_each_call_and_a_wake() {
     let worker = folder_of(run(&pool, gettid));
     traced(|trace| {
         assert_eq!(trace.of(|| ()).1, []);
-        assert_eq!(trace.of(|| [gettid(), gettid()]).1, [libc::SYS_gettid as i32; 2]);
+        assert_eq!(trace.of(|| [gettid(), gettid()]).1, [libc::SYS_gettid as _; 2]);
         eventually(|| {
             eventually(|| pool.used() == 0 && is_asleep(&worker));
             trace.of(|| pool.try_start(|| ()).unwrap()).1.len() == 1

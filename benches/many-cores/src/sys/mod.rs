@@ -43,6 +43,14 @@ pub(crate) mod process {
         Ok(())
     }
 
+    pub(crate) fn holds_loader_lock() -> bool {
+        false
+    }
+
+    pub(crate) fn has_lost_its_threads() -> bool {
+        false
+    }
+
     pub(crate) fn check_room(_threads: usize, _stack_size: usize) -> io::Result<()> {
         Ok(())
     }
