@@ -54,7 +54,7 @@ fn a_stop_request_against_the_next_job() {
 /// Has the keeper look until it has joined every worker that can exit.
 fn let_the_keeper_join() {
     settle();
-    pass_time(MILLISECOND);
+    pass_time(Duration::from_secs(1));
     settle();
 }
 
