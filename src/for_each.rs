@@ -83,7 +83,7 @@ impl Block<'_> {
         let claimed =
             is_wanted.then(|| acquire::claim::<Help>(self.shared, Growth::Forbidden).ok());
         let Some((slot, mut claim)) = claimed.flatten() else {
-            return self.record(panics::catch(|| self.take_items()));
+            return self.record(current::while_in_for_each(|| panics::catch(|| self.take_items())));
         };
         let id = ptr::from_ref(&claim).addr();
         let help = move || blocked::while_awaited_as(id, || self.share(2));

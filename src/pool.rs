@@ -222,14 +222,14 @@ impl Pool {
     /// Has up to `workers` existing workers poll until `time` is up, for jobs that follow no clock
     /// but that the caller can see coming. One CPU is left for the caller.
     ///
-    /// It reserves nothing, and never blocks or allocates. A later call replaces an earlier one,
+    /// It reserves nothing, and never blocks or allocates. Those workers do not retire meanwhile. A later call replaces an earlier one,
     /// and [`Duration::MAX`] works. Under [`Spin::Never`](crate::Spin::Never) or with one CPU it
     /// does nothing.
     pub fn warm(&self, workers: usize, time: Duration) {
         let shared = self.shared.latest();
         let now = Time::now();
         shared.spin.set_warm(workers, now + time);
-        let next = shared.table.idle_slots(MAX_CAPACITY).take(shared.spin.warm_workers(now));
+        let next = shared.table.next_in_use(shared.spin.warm_workers(now), MAX_CAPACITY);
         next.for_each(|at| at.slot().nudge());
     }
 }
@@ -365,7 +365,8 @@ impl Pool {
     /// jobs or for permits, and the pool stays usable.
     ///
     /// Inside a job, it skips that job, any other that is in `join_all` meanwhile, and those that are
-    /// blocked on this one in a join, a scope or `for_each`, directly or in a chain.
+    /// blocked on this one in a join, a scope or `for_each`, directly or in a chain. A chain may pass
+    /// through other pools, and through a job that is in `join_all`.
     #[doc(alias = "joinAll")]
     pub fn join_all(&self) {
         let _ = join_all(self.shared(), Time::NEVER);
@@ -397,7 +398,8 @@ impl Pool {
     /// have exited, stop hooks and thread-local destructors included.
     ///
     /// It does not wait for an unused permit, whose worker exits afterwards. On one of the pool's
-    /// own threads, it only closes the pool.
+    /// own threads, or in an item that [`for_each`](Self::for_each) shares with them, it only closes
+    /// the pool.
     #[doc(alias = "stopAll")]
     pub fn shutdown(&self) {
         let _ = shutdown::shutdown(self.shared(), Time::NEVER);
@@ -406,7 +408,7 @@ impl Pool {
     /// As [`shutdown`](Self::shutdown), for any async runtime. The first poll closes the pool, and
     /// no poll blocks. It is cancel-safe, and once it is done, dropping the pool is instant.
     pub fn shutdown_async(&self) -> impl Future<Output = ()> + Send {
-        shutdown::shutdown_async(self.shared())
+        shutdown::shutdown_async(&self.shared)
     }
 
     /// As [`shutdown`](Self::shutdown), but blocks for at most `timeout`, and up to 50 ms more for

@@ -55,12 +55,9 @@ impl<'a> Reservation<'a> {
 
     /// For a permit from before a `fork`, which cannot be refused.
     pub(crate) fn for_old_permit(shared: Arc<Shared>) -> Self {
-        Self {
-            shared: Cow::Owned(shared),
-            ticket: None,
-            limit: Time::NEVER,
-            max_waiters: usize::MAX,
-        }
+        let mut reservation = Self::new(Cow::Owned(shared));
+        reservation.max_waiters = usize::MAX;
+        reservation
     }
 
     pub(crate) fn block(mut self, deadline: Time) -> Result<Permit<'a>, Refusal> {

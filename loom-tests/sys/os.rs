@@ -61,7 +61,7 @@ impl ThreadSettings {
 
     pub(crate) fn adopt(&self) {}
 
-    pub(crate) fn has_same_cpus_as(&self, _other: &Self) -> bool {
+    pub(crate) fn has_all_cpus_of(&self, _other: &Self) -> bool {
         true
     }
 }

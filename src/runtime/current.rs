@@ -41,6 +41,23 @@ sys::thread_local! {
     static WORKER: RefCell<Option<Arc<Worker>>> = const { RefCell::new(None) };
 }
 
+sys::thread_local! {
+    static IS_IN_FOR_EACH: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `items`, during which this thread may hold claims on helpers. It must not unwind.
+#[inline]
+pub(crate) fn while_in_for_each<T>(items: impl FnOnce() -> T) -> T {
+    let outer = IS_IN_FOR_EACH.with(|flag| flag.replace(true));
+    let result = items();
+    IS_IN_FOR_EACH.with(|flag| flag.set(outer));
+    result
+}
+
+pub(super) fn is_in_for_each() -> bool {
+    IS_IN_FOR_EACH.with(Cell::get)
+}
+
 pub(super) fn set_role(pool: PoolId, role: Role) {
     ROLE.with(|current| current.set(Some((pool, role))));
 }

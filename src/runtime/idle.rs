@@ -8,7 +8,7 @@
 use std::time::Duration;
 
 use super::Shared;
-use crate::slot::Snapshot;
+use crate::slot::{Slot, Snapshot};
 use crate::sync::spin::{self, Backoff};
 use crate::sync::{Beat, Time};
 use crate::sys;
@@ -64,9 +64,10 @@ impl<'a> Idle<'a> {
         shared.spin.spin_as_worker(is_over, insists, || shared.gate.has_waiters(), has_order)
     }
 
-    /// Whether this is one of the `workers` lowest idle workers, which get the next jobs.
+    /// Whether this is one of the `workers` workers that get the next jobs.
     fn is_among_next(&self, workers: usize) -> bool {
-        self.shared.table.idle_slots(self.at.index()).take(workers).count() < workers
+        let index = self.at.index();
+        self.shared.table.next_in_use(workers, index + 1).any(|at| at.index() == index)
     }
 
     /// Returns when the order came.
@@ -74,7 +75,8 @@ impl<'a> Idle<'a> {
         let (spin, slot) = (&self.shared.spin, self.at.slot());
         let mut next_yield = start + YIELD_EVERY;
         while slot.load_relaxed().order().is_none() {
-            if self.is_among_next(spin.warm_workers(self.now)) {
+            let warm_workers = spin.warm_workers(self.now);
+            if self.is_among_next(warm_workers) {
                 let next_look = self.now + spin::BUDGET;
                 if self.poll_until(|_| next_look, true) {
                     break;
@@ -85,6 +87,11 @@ impl<'a> Idle<'a> {
                 }
                 continue;
             }
+            // A dropped permit's worker may have taken this one's place in its sleep.
+            let next = self.shared.table.next_in_use(warm_workers, self.at.index());
+            next.map(SlotRef::slot)
+                .filter(|slot| slot.load_relaxed().is_parked())
+                .for_each(Slot::nudge);
             let window =
                 self.beat.window(self.now).filter(|_| self.is_among_next(spin.spare_cpus()));
             match window {

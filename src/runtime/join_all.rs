@@ -68,7 +68,9 @@ pub(crate) fn join_all(shared: &Shared, deadline: Time) -> Result<(), StillRunni
         });
         joins.fetch_sub(1, Relaxed);
     } else if current::is_worker() {
-        wait_in_job(shared, &mut jobs, deadline, |_| false);
+        current::while_waiting_for(shared.id.as_group(), || {
+            wait_in_job(shared, &mut jobs, deadline, |_| false)
+        });
     } else if jobs.iter().all(|job| job.wait(shared, deadline)) {
         return Ok(());
     }

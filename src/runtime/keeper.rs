@@ -79,7 +79,7 @@ fn apply_settings(shared: &Shared) -> Result<(), BuildError> {
     }
     let affinity = config.affinity.as_deref().map_or(Ok(()), os::set_affinity);
     let has_own_cpus =
-        config.affinity.is_some() && !ThreadSettings::current().has_same_cpus_as(base);
+        config.affinity.is_some() && !ThreadSettings::current().has_all_cpus_of(base);
     shared.spin.set_cpus(sys::cpu_count(), has_own_cpus);
     let priority = config.scheduling.map_or(Ok(()), |scheduling| {
         let raised = Level::current().and_then(|own| own.change_to(own.max(own.with(scheduling))));

@@ -154,9 +154,9 @@ pub(crate) fn replace_spares(shared: &Shared) {
 /// Any number of these passes may run at once.
 pub(crate) fn retire_expired(shared: &Shared) -> usize {
     let (now, idle_time) = (Time::now(), shared.limits().idle_time);
-    // A worker that was created for an admitted caller stays for it.
+    // A worker that was created for an admitted caller stays for it, and a warm one stays too.
     let used = shared.gate.occupancy().used;
-    let floor = floor_at(shared, used).max(used);
+    let floor = floor_at(shared, used).max(used + shared.spin.warmed_on_request(now));
     let has_expired = |at: &SlotRef<'_>| {
         at.slot().load_acquire().is_idle() && now - at.slot().idle_since(now) >= idle_time
     };

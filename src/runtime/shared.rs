@@ -157,7 +157,6 @@ impl Shared {
     }
 }
 
-/// A parent's state is never dropped in a child, because the parent's threads still own it there.
 impl PerProcess for Arc<Shared> {
     #[inline]
     fn link(&self) -> &ProcessLink<Self> {
@@ -165,6 +164,8 @@ impl PerProcess for Arc<Shared> {
     }
 
     fn successor(&self) -> Self {
+        // Dropping the parent's state here would detach threads that this process never had.
+        std::mem::forget(Arc::clone(self));
         let successor = self.with_same_settings();
         successor.refused.add(self.refused_in_child.load(Relaxed));
         if self.gate.is_closed() {

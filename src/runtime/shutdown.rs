@@ -2,11 +2,12 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
+use std::task::{Context, Poll};
 use std::{future, mem};
 
 use super::{Shared, current, growth, join_all};
 use crate::error::StillRunning;
-use crate::sync::{Latch, Time};
+use crate::sync::{Latch, PerProcess, Time};
 use crate::sys::process;
 
 /// Every call does all of the work, so none can return before the pool is closed throughout.
@@ -35,8 +36,8 @@ pub(crate) fn shutdown(shared: &Shared, deadline: Time) -> Result<(), StillRunni
     let jobs = || shared.table.used_slots().filter(|at| at.slot().load_relaxed().has_job()).count();
     let are_joined_by = |deadline| workers.iter().all(|worker| worker.thread.join(deadline));
 
-    if current::role_in(shared.id).is_some() {
-        if jobs() == 0 {
+    if may_be_awaited(shared) {
+        if jobs() == 0 && !is_any_helping(shared) {
             return Ok(());
         }
     } else if process::holds_loader_lock() {
@@ -55,13 +56,14 @@ pub(crate) fn shutdown(shared: &Shared, deadline: Time) -> Result<(), StillRunni
 }
 
 /// As `shutdown`, but leaves the joining to the keeper, which is there for as long as any worker.
-pub(crate) async fn shutdown_async(shared: &Shared) {
+pub(crate) async fn shutdown_async(shared: &Arc<Shared>) {
+    let shared = shared.in_this_process();
     close(shared);
-    if current::role_in(shared.id).is_some() {
+    if may_be_awaited(shared) {
         return;
     }
     let other_pools = shared.threads.other_pools.lock().clone();
-    for shared in other_pools.iter().map(|other| &**other).chain([shared]) {
+    for shared in other_pools.iter().chain([shared]) {
         let done = Arc::new(Latch::new(1));
         {
             let mut waiting = shared.threads.async_shutdowns.lock();
@@ -71,9 +73,26 @@ pub(crate) async fn shutdown_async(shared: &Shared) {
         // After the listing: either this sees the last worker gone, or the keeper sees the latch.
         if !are_workers_joined(shared) {
             shared.keeper.notify();
-            future::poll_fn(|context| done.poll(context.waker().clone())).await;
+            let poll = |context: &mut Context<'_>| {
+                // A pool that was closed at a fork has no threads in the child.
+                if shared.is_from_parent() {
+                    Poll::Ready(())
+                } else {
+                    done.poll(context.waker().clone())
+                }
+            };
+            future::poll_fn(poll).await;
         }
     }
+}
+
+/// Whether the pool's threads may be waiting for this one, which then cannot wait for them.
+fn may_be_awaited(shared: &Shared) -> bool {
+    current::role_in(shared.id).is_some() || current::is_in_for_each() && is_any_helping(shared)
+}
+
+fn is_any_helping(shared: &Shared) -> bool {
+    shared.table.used_slots().any(|at| at.slot().load_relaxed().is_helping())
 }
 
 fn are_workers_joined(shared: &Shared) -> bool {

@@ -141,6 +141,15 @@ impl Snapshot {
         self.phase() == RESERVED
     }
 
+    pub(crate) fn is_helping(self) -> bool {
+        self.phase() == HELPING
+    }
+
+    /// Claimed, with nothing posted.
+    pub(crate) fn is_held(self) -> bool {
+        matches!(self.phase(), STARTING | RESERVED | HELPING) && !self.has_call()
+    }
+
     pub(crate) fn is_retiring(self) -> bool {
         self.phase() == RETIRING
     }

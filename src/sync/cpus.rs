@@ -51,7 +51,8 @@ impl Cpus {
         };
         let mut cpus = FIRST.get_or_init(new);
         while (cpus.count(), cpus.fork_count) != (count, fork_count())
-            || !cpus.settings.has_same_cpus_as(&settings)
+            || !(cpus.settings.has_all_cpus_of(&settings)
+                && settings.has_all_cpus_of(&cpus.settings))
         {
             cpus = cpus.next.get_or_init(new);
         }

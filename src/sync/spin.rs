@@ -157,10 +157,16 @@ impl Policy {
         self.warm_until.set(until);
     }
 
+    /// How many workers `warm` has poll at this time.
+    pub(crate) fn warmed_on_request(&self, now: Time) -> usize {
+        let asked = if now < self.warm_until.get() { self.warm_workers.load(Relaxed) } else { 0 };
+        asked.min(self.spare_cpus())
+    }
+
     /// How many idle workers are to poll at this time, jobs or no jobs.
     pub(crate) fn warm_workers(&self, now: Time) -> usize {
-        let asked = if now < self.warm_until.get() { self.warm_workers.load(Relaxed) } else { 0 };
-        asked.max((self.spin == Spin::Always).into()).min(self.spare_cpus())
+        let always = self.spin == Spin::Always && self.spare_cpus() > 0;
+        self.warmed_on_request(now).max(always.into())
     }
 
     /// For a caller that finds the workers on the spare CPUs busy. It looks again for about as long

@@ -62,7 +62,7 @@ impl ThreadSettings {
     declare! {
         fn adopt(&self);
         fn current() -> Self;
-        fn has_same_cpus_as(&self, _: &Self) -> bool;
+        fn has_all_cpus_of(&self, _: &Self) -> bool;
         fn not_inherited() -> Option<Self>;
         fn of_main_thread() -> Self;
     }

@@ -172,11 +172,20 @@ impl Table {
         iter::successors(self.first_hinted(0), |at| self.first_hinted(at.index() + 1))
     }
 
-    /// The idle slots below `end` that the hints show, lowest first.
-    pub(crate) fn idle_slots(&self, end: usize) -> impl Iterator<Item = SlotRef<'_>> {
-        self.hinted()
-            .take_while(move |at| at.index() < end)
-            .filter(|at| at.slot().load_relaxed().is_idle())
+    /// The `count` slots below `end` whose workers will get the next jobs: the lowest that are idle,
+    /// or that are held and among the lowest of all. Each of those can work out that it is one.
+    pub(crate) fn next_in_use(
+        &self,
+        count: usize,
+        end: usize,
+    ) -> impl Iterator<Item = SlotRef<'_>> {
+        let lowest = self.used_slots().take(count);
+        let is_next = move |at: &SlotRef<'_>| {
+            let word = at.slot().load_relaxed();
+            word.is_idle() || word.is_held() && at.index() < count
+        };
+        let slots = lowest.chain(self.hinted().skip_while(move |at| at.index() < count));
+        slots.take_while(move |at| at.index() < end).filter(is_next).take(count)
     }
 
     /// Claims the lowest idle slot that the hints show.

@@ -11,9 +11,6 @@ use crate::sync::Time;
 const OVERTAKING: Duration = Duration::from_micros(500);
 /// How long a woken waiter has to show up.
 const LAPSE: Duration = Duration::from_millis(10);
-/// Each waiter that answers a roll call puts the next off by this much. Otherwise an overloaded
-/// executor would lapse because of one roll call, and so cause the next.
-const REST_PER_ANSWER: Duration = Duration::from_micros(10);
 
 /// A waiter's rank: when it came, and a number to break ties.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,9 +95,8 @@ impl Queue {
     pub(super) fn insert(&mut self, ticket: Ticket, waker: Waker) -> Option<Waker> {
         match self.others.insert(ticket, Waiter::Asleep(waker))? {
             Waiter::Asleep(old) => return Some(old),
-            Waiter::WokenAt(time) => {
-                self.next_roll_call = self.next_roll_call.max(time) + REST_PER_ANSWER
-            }
+            // A busy executor would otherwise lapse because of one roll call, and so cause the next.
+            Waiter::WokenAt(_) => self.next_roll_call = Time::after(LAPSE),
         }
         None
     }

@@ -63,8 +63,11 @@ impl Level {
 
     /// A level from which both can be reached without privilege.
     pub(crate) fn max(self, other: Self) -> Self {
-        let higher = if other.real_time > self.real_time { other } else { self };
-        Self { nice: self.nice.min(other.nice), ..higher }
+        Self {
+            policy: if other.real_time > 0 { other.policy } else { self.policy },
+            real_time: self.real_time.max(other.real_time),
+            nice: self.nice.min(other.nice),
+        }
     }
 
     /// Takes the calling thread from `self` to `new`.

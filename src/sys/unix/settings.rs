@@ -47,8 +47,8 @@ impl ThreadSettings {
         cfg!(target_vendor = "apple").then(Self::current)
     }
 
-    pub(crate) fn has_same_cpus_as(&self, other: &Self) -> bool {
-        self.cpus == other.cpus
+    pub(crate) fn has_all_cpus_of(&self, other: &Self) -> bool {
+        self.cpus.0.iter().zip(&other.cpus.0).all(|(own, other)| other & !own == 0)
     }
 }
 

@@ -134,7 +134,8 @@ impl ThreadSettings {
         Some(Self::current())
     }
 
-    pub(crate) fn has_same_cpus_as(&self, other: &Self) -> bool {
-        self.cpus == other.cpus
+    pub(crate) fn has_all_cpus_of(&self, other: &Self) -> bool {
+        let both = self.cpus.zip(other.cpus);
+        both.is_none_or(|(own, other)| own.group == other.group && other.mask & !own.mask == 0)
     }
 }

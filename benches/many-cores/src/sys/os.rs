@@ -65,7 +65,7 @@ impl ThreadSettings {
         None
     }
 
-    pub(crate) fn has_same_cpus_as(&self, other: &Self) -> bool {
-        self.0 == other.0
+    pub(crate) fn has_all_cpus_of(&self, other: &Self) -> bool {
+        other.0 & !self.0 == 0
     }
 }
