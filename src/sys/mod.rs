@@ -29,7 +29,6 @@ pub(crate) mod os;
 mod priority;
 
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::PoisonError;
 use std::time::Duration;
 
@@ -77,9 +76,7 @@ pub(crate) fn spawn(
     if stack_size > isize::MAX as usize {
         return Err(io::ErrorKind::OutOfMemory.into());
     }
-    // Rust 1.85 panics if the calling thread is exiting.
-    let spawned = catch_unwind(AssertUnwindSafe(|| os::thread::spawn(name, stack_size, body)));
-    spawned.unwrap_or_else(|_| Err(io::ErrorKind::Other.into()))
+    os::thread::spawn(name, stack_size, body)
 }
 
 /// A mutex without poisoning: no user code runs under any of ours.

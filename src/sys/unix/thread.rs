@@ -7,12 +7,15 @@
 use std::ffi::c_void;
 use std::mem::{self, MaybeUninit};
 use std::os::unix::thread::{JoinHandleExt, RawPthread};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::{io, ptr, thread};
 
 use super::check_code;
 use super::exit::ExitWatch;
+use crate::sys::Mutex;
 
 /// How many `MayHoldStdLock` there are. Those of a parent's threads stay counted for good.
 static POSSIBLE_HOLDERS: AtomicUsize = AtomicUsize::new(0);
@@ -66,13 +69,20 @@ fn spawn_with_std(
         // Destructors run after std is done with its lock, whether or not the thread is joined.
         static ENDING: MayHoldStdLock = MayHoldStdLock::new();
     }
-    let starting = MayHoldStdLock::new();
-    let thread = thread::Builder::new().name(name).stack_size(stack_size).spawn(move || {
-        drop(starting);
+    let body = Arc::new(Mutex(Some(body).into()));
+    let (starting, for_thread) = (MayHoldStdLock::new(), Arc::clone(&body));
+    let run = move || {
+        let body = for_thread.lock().take().expect("the thread was created");
+        drop((starting, for_thread));
         body();
         ENDING.with(|_| ());
-    })?;
-    Ok(thread.into_pthread_t())
+    };
+    let builder = thread::Builder::new().name(name).stack_size(stack_size);
+    match catch_unwind(AssertUnwindSafe(|| builder.spawn(run))) {
+        Ok(thread) => Ok(thread?.into_pthread_t()),
+        // Rust 1.85 panics if the calling thread is exiting.
+        Err(_) => spawn_without_std(stack_size, body.lock().take().expect("no thread was created")),
+    }
 }
 
 #[cold]
