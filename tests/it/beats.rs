@@ -48,9 +48,14 @@ fn warm_reserves_and_creates_nothing() {
 }
 
 #[test]
-fn a_warmed_worker_retires_when_that_is_over() {
-    let pool = builder(0, 2).idle_time(2 * MS).build().unwrap();
-    assert_whole(&pool);
-    pool.warm(2, 10 * MS);
-    eventually(|| pool.stats().threads_retired == pool.stats().threads_started);
+fn a_warmed_worker_retires_when_that_is_over_and_not_before() {
+    let pool = builder(0, 3).idle_time(MS).build().unwrap();
+    let (held, warmed) = ([(); 3].map(|()| pool.try_reserve().unwrap()), (cpus() - 1).min(1));
+    pool.warm(1, Duration::MAX);
+    drop(held);
+    eventually(|| pool.allocated() <= warmed);
+    std::thread::sleep(20 * MS);
+    assert_eq!((pool.collect(), pool.allocated()), (0, warmed));
+    pool.warm(1, 5 * MS);
+    eventually(|| pool.stats().threads_retired == 3);
 }

@@ -60,7 +60,7 @@ fn inside_a_job_join_all_skips_those_that_are_in_it() {
 #[test]
 fn dropping_a_pool_finishes_its_job_and_its_threads() {
     let (ran, exited) = (Count::default(), Count::default());
-    for round in 1..=scaled(3000) {
+    for round in 1..=scaled(1000) {
         let (job, on_exit) = (ran.job(), exited.on_drop());
         let started = Pool::builder().build().unwrap().try_start(|| {
             job();

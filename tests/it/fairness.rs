@@ -224,6 +224,25 @@ fn any_number_of_unpolled_waiters_cost_a_few_turns() {
 }
 
 #[test]
+fn any_number_of_waiters_that_answer_one_wake_and_no_more_cost_a_few_turns() {
+    let pool = pool(1, 1);
+    eventually(|| {
+        let (held, gate) = (pool.try_reserve().unwrap(), Gate::default());
+        let mut waiters = Wakes::default().waiters(&pool, scaled(40_000));
+        let _last = Pending::new(&pool, &gate_waker(&gate));
+        drop(held);
+        // The first one's lapse wakes them all. None lapses while the keeper is in the last waker.
+        eventually(|| gate.arrived.get() == 1);
+        let outcomes = Vec::from_iter(waiters.iter_mut().map(|waiter| waiter.poll(Waker::noop())));
+        gate.open();
+        let start = Instant::now();
+        drop(outcomes);
+        drop(patiently(|limit| pool.reserve_timeout(limit)).unwrap());
+        start.elapsed() < 150 * MS
+    });
+}
+
+#[test]
 fn a_lapsed_waiter_holds_nothing_back_and_is_served_when_it_is_polled() {
     let (pool, woken) = (pool(1, 1), Count::default());
     let held = pool.try_reserve().unwrap();

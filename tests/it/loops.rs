@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::thread;
-use std::time::Duration;
 
 use handoff_pool::*;
 
+use crate::futures::block_on;
 use crate::support::*;
 
 #[test]
@@ -157,14 +157,28 @@ fn every_item_panics_with_a_payload_whose_destructor_panics() {
 #[test]
 fn a_shutdown_waits_for_a_helping_worker() {
     let pool = pool(1, 1);
-    let give_up = || assert!(pool.shutdown_timeout(Duration::ZERO).is_err());
-    let has_given_up = Count::default();
-    side_by_side(
-        &pool,
-        || _ = (give_up(), has_given_up.bump()),
-        || eventually(|| has_given_up.get() == 1),
-    );
+    let give_up = || assert_eq!(pool.shutdown_timeout(MS).unwrap_err().threads(), 1);
+    side_by_side(&pool, || (), || thread::scope(|scope| scope.spawn(give_up).join().unwrap()));
     assert_eq!(patiently(|limit| pool.shutdown_timeout(limit)), Ok(()));
+}
+
+/// Only the caller can free its helper, and it does so after its last item.
+#[test]
+fn in_an_item_a_shutdown_only_closes() {
+    let shutdowns: [fn(&Pool); 3] = [
+        |pool| assert!(patiently(|limit| pool.shutdown_timeout(limit)).is_err()),
+        |pool| block_on(pool.shutdown_async()),
+        Pool::shutdown,
+    ];
+    for shut_down in shutdowns {
+        let [first, second] = [pool(1, 1), pool(1, 1)];
+        side_by_side(&first, || shut_down(&first), || ());
+        side_by_side(&second, || (), || shut_down(&second));
+        for pool in [first, second] {
+            assert_eq!(pool.is_closed(), cpus() > 1);
+            assert_eq!(patiently(|limit| pool.shutdown_timeout(limit)), Ok(()));
+        }
+    }
 }
 
 #[test]

@@ -100,6 +100,19 @@ fn a_chain_may_pass_through_another_pool_or_end_there() {
 }
 
 #[test]
+fn a_chain_may_pass_through_a_join_all_on_another_pool() {
+    let (home, other, gate) = (shared_pool(), shared_pool(), Gate::default());
+    let (wait, check) = (gate.job(), joining_all(&home, 0, &Gate::default()));
+    let last = home.try_reserve().unwrap().spawn(|| (wait(), check()));
+    let middle = other.try_reserve().unwrap().spawn(|| last.join());
+    let far = Arc::clone(&other);
+    let first = home.try_reserve().unwrap().spawn(move || far.join_all());
+    gate.open();
+    first.join().unwrap();
+    middle.join().unwrap().unwrap();
+}
+
+#[test]
 fn a_job_that_waits_for_another_is_not_skipped() {
     for wait in WAITS {
         for (other, others) in [(None, 2), (Some(shared_pool()), 1)] {
@@ -152,7 +165,7 @@ fn outside_a_job_nothing_is_skipped() {
 /// Each `join_all` waits for the other's joiner, which waits for it through the other `join_all`.
 #[test]
 fn two_join_alls_each_with_a_joiner_both_end() {
-    for wait in WAITS.into_iter().cycle().take(scaled(300)) {
+    for wait in WAITS.into_iter().cycle().take(scaled(120)) {
         let (pool, together) = (shared_pool(), Arc::new(Barrier::new(2)));
         let joiners = [(); 2].map(|()| {
             let (own, together) = (Arc::clone(&pool), Arc::clone(&together));

@@ -118,7 +118,7 @@ fn a_shorter_idle_time_is_also_for_workers_that_are_idle_already() {
 }
 
 #[test]
-fn so_is_a_longer_one() {
+fn a_longer_idle_time_is_also_for_workers_that_are_idle_already() {
     eventually(|| {
         let pool = builder(0, 2).idle_time(20 * MS).build().unwrap();
         let held = [(); 2].map(|()| pool.try_reserve().unwrap());

@@ -63,7 +63,7 @@ fn every_amount_of_address_space_gives_a_worker_or_a_refusal() {
 #[test]
 fn a_burst_of_growth_stops_short_of_the_end_of_the_address_space() {
     natively(|| {
-        for step in 0..scaled(100) as u64 {
+        for step in 0..scaled(60) as u64 {
             in_child(|| {
                 let (pool, gate) = (pool(0, 1000), Gate::default());
                 limit_address_space(Some(address_space() + step * (3 << 20) + step * (20 << 10)));

@@ -173,6 +173,27 @@ fn an_old_future_is_served_in_the_child_and_holds_nothing_back() {
 }
 
 #[test]
+fn an_old_async_shutdown_closes_the_childs_pool_and_waits_for_nothing_of_the_parents() {
+    forking(|| {
+        for is_polled in [false, true] {
+            let (pool, gate) = (pool(2, 2), Gate::default());
+            let _opens = gate.open_on_drop();
+            gate.hold_jobs(&pool, 1);
+            let mut shutdown = Box::pin(pool.shutdown_async());
+            let mut context = Context::from_waker(Waker::noop());
+            assert!(!is_polled || shutdown.as_mut().poll(&mut context).is_pending());
+            let shutdown = lend(shutdown, |shutdown| {
+                block_on(shutdown);
+                assert!(pool.is_closed());
+            });
+            assert_eq!(pool.is_closed(), is_polled);
+            gate.open();
+            block_on(shutdown);
+        }
+    });
+}
+
+#[test]
 fn a_scope_carries_on_in_the_child_and_panics_if_it_lost_a_job() {
     forking(|| {
         for loses_a_job in [false, true] {

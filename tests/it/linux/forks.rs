@@ -81,6 +81,34 @@ fn a_child_can_drop_a_pool_that_it_never_used() {
     });
 }
 
+/// The C library gives the stacks of the parent's threads, and so their ids, to the child's.
+#[test]
+fn dropping_a_pool_whose_threads_had_gone_touches_none_of_the_childs() {
+    let uses_of_old_stacks: [fn(Pool); 2] = [
+        |pool| {
+            let gate = Gate::default();
+            let thread = thread::spawn(gate.job());
+            drop(pool);
+            gate.open();
+            thread.join().unwrap();
+        },
+        |pool| {
+            // This overfills the cache of stacks, which unmaps the older ones.
+            thread::Builder::new().stack_size(100 << 20).spawn(|| ()).unwrap().join().unwrap();
+            drop(pool);
+        },
+    ];
+    forking(|| {
+        for drop_in_child in uses_of_old_stacks {
+            let pool = builder(0, 1).name("gone").build().unwrap();
+            pool.close();
+            eventually(|| threads_named("gone-").is_empty());
+            let Some(child) = fork() else { exit_after(|| drop_in_child(pool)) };
+            child.assert_success();
+        }
+    });
+}
+
 #[test]
 fn the_childs_pool_has_the_same_settings() {
     forking(|| {

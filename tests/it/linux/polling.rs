@@ -43,6 +43,40 @@ fn warm_has_workers_poll_but_leaves_a_cpu_and_a_later_call_replaces_it() {
 }
 
 #[test]
+fn permits_neither_add_to_the_polling_workers_nor_end_their_polling() {
+    in_own_process(|| {
+        for spin in [Spin::Adaptive, Spin::Always] {
+            let pool = builder(0, 6).name(format!("{spin:?}")).spin(spin).build().unwrap();
+            let warm = || (spin == Spin::Adaptive).then(|| pool.warm(1, Duration::MAX));
+            warm();
+            let held = [(); 6].map(|()| pool.try_reserve().unwrap());
+            eventually_polling(&pool, (cpus() - 1).min(1));
+            drop(held);
+            pool.warm(0, Duration::ZERO);
+
+            // Here the warmth comes while the first worker is held, and perhaps asleep.
+            let held = pool.try_reserve().unwrap();
+            eventually_polling(&pool, usize::from(spin == Spin::Always).min(cpus() - 1));
+            warm();
+            eventually_polling(&pool, (cpus() - 1).min(1));
+            drop(held);
+            eventually_polling(&pool, (cpus() - 1).min(1));
+        }
+    });
+}
+
+#[test]
+fn a_cpu_is_left_for_a_caller_whose_own_is_among_the_pools() {
+    in_own_process(|| {
+        let (all, count) = (allowed_cpus(), cpus());
+        pin_to(&all[..1]);
+        let pool = builder(count, count).name("wider").affinity(all).build().unwrap();
+        pool.warm(usize::MAX, Duration::MAX);
+        eventually_polling(&pool, count - 1);
+    });
+}
+
+#[test]
 fn warm_lasts_until_its_time_is_up() {
     in_own_process(|| {
         let pool = builder(1, 1).name("timed").build().unwrap();

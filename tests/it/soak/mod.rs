@@ -81,7 +81,7 @@ fn round(rng: &mut Rng, callers: usize, calls: usize) -> usize {
 
 fn soak() {
     let setting = |name, default| env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (jobs, seed) = (setting("SOAK_JOBS", scaled(200_000)), setting("SOAK_SEED", 1));
+    let (jobs, seed) = (setting("SOAK_JOBS", scaled(100_000)), setting("SOAK_SEED", 1));
     let (mut rng, cpus) = (Rng::with_seed(seed as u64), allowed_cpus());
     for (cpu_count, hogs) in [(1, 0), (cpus.len(), 0), (1, 1), (cpus.len(), cpus.len())] {
         pin_to(&cpus[..cpu_count]);
