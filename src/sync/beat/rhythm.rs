@@ -20,8 +20,8 @@ const TOLERANCE: u64 = 6;
 /// Added to each side of a window, in nanoseconds and as a share of the gap.
 const MARGIN: u64 = 8_000;
 const MARGIN_SHARE: u64 = 512;
-/// How many periods without a job end the rhythm.
-const PATIENCE: u64 = 3;
+/// The rhythm ends after one period and this many more gaps without a job.
+const EXTRA_GAPS: u64 = 2;
 /// Without a rhythm, one is looked for only this often, so that random arrivals cost little.
 const SEARCH_EVERY: usize = 6;
 
@@ -59,9 +59,13 @@ impl Rhythm {
             self.cycle = self.best_cycle();
         }
         let cycle = self.cycle?;
+        let gap = cycle.period / cycle.len as u64;
+        let end = self.arrivals[0] + cycle.period + EXTRA_GAPS * gap + gap / 2;
         let windows = (0..cycle.len).flat_map(|age| {
             let last = self.steadied(age, cycle);
-            (1..=PATIENCE).map(move |periods| last + periods * cycle.period)
+            (1..)
+                .map(move |periods| last + periods * cycle.period)
+                .take_while(move |&due| due < end)
         });
         // Jobs are late more often than early, and polling on costs only when one is.
         let windows =

@@ -158,10 +158,12 @@ fn random_arrivals_set_almost_no_timer() {
 
 #[test]
 fn timers_end_soon_after_the_rhythm() {
-    let mut worker = Worker::after_learning(&[1000]);
-    worker.timers = 0;
-    worker.catches(60_000_000);
-    assert_eq!(worker.timers, 3);
+    for cycle in [&[1000][..], &[600, 900, 1500]] {
+        let mut worker = Worker::after_learning(cycle);
+        worker.timers = 0;
+        worker.catches(60_000_000);
+        assert_eq!(worker.timers, cycle.len() + 2);
+    }
 }
 
 #[test]
