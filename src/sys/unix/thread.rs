@@ -57,7 +57,7 @@ pub(in crate::sys) fn spawn(
     } else {
         spawn_with_std(name, stack_size, body)?
     };
-    Ok(ThreadHandle { thread: Joinable(thread), exit })
+    Ok(ThreadHandle { thread: Pthread(thread), exit })
 }
 
 fn spawn_with_std(
@@ -121,9 +121,9 @@ fn spawn_without_std<F: FnOnce() + Send + 'static>(
 }
 
 /// A thread that is neither joined nor detached.
-struct Joinable(RawPthread);
+struct Pthread(RawPthread);
 
-impl Drop for Joinable {
+impl Drop for Pthread {
     fn drop(&mut self) {
         // SAFETY: the thread is joinable, and is not used again.
         unsafe { libc::pthread_detach(self.0 as _) };
@@ -132,7 +132,7 @@ impl Drop for Joinable {
 
 /// Dropping this detaches the thread, whose stack is then freed when it exits.
 pub(crate) struct ThreadHandle {
-    thread: Joinable,
+    thread: Pthread,
     exit: ExitWatch,
 }
 
