@@ -5,7 +5,7 @@
 
 use super::*;
 use crate::slot::state::State;
-use crate::slot::{JobCounters, JobSeq, Posting, Reserve};
+use crate::slot::{IfAsleep, JobCounters, JobSeq, Posting, Reserve};
 
 /// Checks that whenever `receive` returns true, it sees what was done before `send`.
 fn carries_data<P: Send + Sync + 'static>(make: fn() -> P, send: fn(&P), receive: fn(&P) -> bool) {
@@ -27,7 +27,7 @@ fn claimed() -> State {
     let state = State::new();
     assert!(state.begin_creating());
     let _ = state.install_worker();
-    assert!(state.claim::<Reserve>(true).is_ok());
+    assert!(state.claim::<Reserve>(IfAsleep::Take).is_ok());
     state
 }
 

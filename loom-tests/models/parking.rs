@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::slot::state::State;
-use crate::slot::{Order, Posting, Start};
+use crate::slot::{IfAsleep, Order, Posting, Start};
 use crate::sync::Time;
 
 fn idle() -> State {
@@ -31,7 +31,7 @@ fn a_timed_park_against(order: fn(&State), is_expected: fn(Order) -> bool) {
 #[test]
 fn a_timed_park_against_a_post() {
     let post = |state: &State| {
-        assert!(state.claim::<Start>(true).is_ok());
+        assert!(state.claim::<Start>(IfAsleep::Take).is_ok());
         state.wake_if_parked(state.post::<Start>(Posting::Job));
     };
     a_timed_park_against(post, |order| matches!(order, Order::RunJob));

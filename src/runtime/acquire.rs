@@ -72,7 +72,7 @@ fn claim_in_turn<I: Intent>(
     turn: Turn,
 ) -> Result<(&Slot, Claim<I>), Option<Snapshot>> {
     let at = shared.table.nth_hinted(turn).ok_or(None)?;
-    Ok((at.slot(), at.slot().claim(at.index(), turn == 0)?))
+    Ok((at.slot(), at.claim(turn == 0)?))
 }
 
 /// For a caller whose turn failed: takes further turns, as far as there are CPUs for workers.
@@ -91,7 +91,7 @@ fn pass_over<I: Intent>(
                 break;
             }
             let at = table.nth_hinted(turn)?;
-            return at.slot().claim(at.index(), true).ok();
+            return at.claim(true).ok();
         }
         if turn + 1 >= spare_cpus {
             // One more worker would only queue for a CPU. The lowest has the oldest job.

@@ -23,7 +23,7 @@ pub use job::MAX_INLINE_JOB;
 pub(crate) use job::{Run, Signal, Task, run_detached};
 use state::State;
 pub(crate) use state::{
-    BecameIdle, Help, Holding, Intent, Order, Posting, Reserve, Snapshot, Start,
+    BecameIdle, Help, Holding, IfAsleep, Intent, Order, Posting, Reserve, Snapshot, Start,
 };
 
 use crate::sync::panics::Panics;
@@ -159,9 +159,9 @@ impl Slot {
     pub(crate) fn claim<I: Intent>(
         &self,
         index: usize,
-        takes_sleeper: bool,
+        if_asleep: IfAsleep,
     ) -> Result<Claim<I>, Snapshot> {
-        self.state.claim::<I>(takes_sleeper)?;
+        self.state.claim::<I>(if_asleep)?;
         Ok(Claim { right: self.grant(), index, intent: PhantomData })
     }
 

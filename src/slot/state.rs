@@ -77,6 +77,15 @@ impl Intent for Help {
 impl Holding for Reserve {}
 impl Holding for Help {}
 
+/// What a claim does if the worker is asleep.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum IfAsleep {
+    Pass,
+    Take,
+    /// The claimer must then clear the slot's idle hint.
+    TakeAndHide,
+}
+
 /// The job that a claim is spent on.
 #[derive(Clone, Copy)]
 #[repr(u32)]
@@ -184,6 +193,11 @@ impl Snapshot {
     }
 
     #[inline]
+    pub(crate) fn is_hidden(self) -> bool {
+        self.has(HIDDEN)
+    }
+
+    #[inline]
     pub(crate) fn is_closed(self) -> bool {
         self.has(CLOSED)
     }
@@ -268,16 +282,21 @@ impl State {
     // A claimer's transitions.
 
     #[inline]
-    pub(crate) fn claim<I: Intent>(&self, takes_sleeper: bool) -> Result<(), Snapshot> {
+    pub(crate) fn claim<I: Intent>(&self, if_asleep: IfAsleep) -> Result<(), Snapshot> {
         // Guess the word of a polling worker: a load first would fetch the cache line twice.
         let mut seen = Snapshot(IDLE);
         loop {
+            let hides = seen.is_parked() && if_asleep == IfAsleep::TakeAndHide;
+            let claimed = seen.with_phase(I::PHASE) | if hides { HIDDEN } else { 0 };
             // ORDERING: pairs with the Release in `make_idle`: the last owner is done with the slot.
-            match self.0.compare_exchange(seen.0, seen.with_phase(I::PHASE), Acquire, Relaxed) {
+            match self.0.compare_exchange(seen.0, claimed, Acquire, Relaxed) {
                 Ok(_) => return Ok(()),
                 Err(word) => seen = Snapshot(word),
             }
-            if !seen.is_idle() || seen.is_closed() || seen.is_parked() && !takes_sleeper {
+            if !seen.is_idle()
+                || seen.is_closed()
+                || seen.is_parked() && if_asleep == IfAsleep::Pass
+            {
                 return Err(seen);
             }
         }

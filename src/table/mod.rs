@@ -17,7 +17,7 @@ pub(crate) use gate::Gate;
 pub use gate::MAX_CAPACITY;
 pub(crate) use turns::Turn;
 
-use crate::slot::{BecameIdle, Claim, Intent, Slot};
+use crate::slot::{BecameIdle, Claim, IfAsleep, Intent, Slot, Snapshot};
 use crate::sync::Event;
 use crate::sys::{AtomicU64, AtomicUsize, Label, OnceBox};
 
@@ -93,6 +93,22 @@ impl<'a> SlotRef<'a> {
         if idle.needs_hint {
             self.segment.idle.insert(self.offset);
         }
+    }
+
+    /// A sleeping worker keeps its slot for at least as long as it takes to wake. So where several
+    /// slots are in use, it is hidden at once, which saves the next caller a miss.
+    #[inline]
+    pub(crate) fn claim<I: Intent>(self, takes_sleeper: bool) -> Result<Claim<I>, Snapshot> {
+        let if_asleep = match (takes_sleeper, self.index()) {
+            (false, _) => IfAsleep::Pass,
+            (true, 0) => IfAsleep::Take,
+            (true, _) => IfAsleep::TakeAndHide,
+        };
+        let claim = self.slot().claim(self.index(), if_asleep)?;
+        if if_asleep == IfAsleep::TakeAndHide && self.slot().load_relaxed().is_hidden() {
+            self.segment.idle.remove(self.offset);
+        }
+        Ok(claim)
     }
 
     /// Takes the slot out of later scans until it is idle again. Fails if it is idle already.
@@ -192,7 +208,7 @@ impl Table {
     pub(crate) fn claim_hinted<I: Intent>(&self) -> Option<Claim<I>> {
         let mut start = 0;
         while let Some(at) = self.first_hinted(start) {
-            match at.slot().claim(at.index(), true) {
+            match at.claim(true) {
                 Ok(claim) => return Some(claim),
                 Err(seen) if seen.is_closed() => return None,
                 Err(_) => start = at.index() + usize::from(at.hide()),
@@ -204,7 +220,7 @@ impl Table {
     /// Claims the lowest idle slot, whatever the hints say.
     pub(crate) fn claim_any<I: Intent>(&self) -> Option<Claim<I>> {
         let mut idle = self.used_slots().filter(|at| at.slot().load_relaxed().is_idle());
-        idle.find_map(|at| at.slot().claim(at.index(), true).ok())
+        idle.find_map(|at| at.claim(true).ok())
     }
 
     /// Follows every transition that empties a slot or retires its worker.
