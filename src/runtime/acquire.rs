@@ -90,14 +90,16 @@ fn pass_over<I: Intent>(
             if table.nth_hinted(turn - 1)?.slot().load_relaxed().is_idle() {
                 break;
             }
-            let at = table.nth_hinted(turn)?;
-            return at.claim(true).ok();
+            return table.nth_hinted(turn)?.claim(true).ok();
         }
         if turn + 1 >= spare_cpus {
             // One more worker would only queue for a CPU. The lowest has the oldest job.
-            let slot = table.first_hinted(0)?.slot();
-            shared.spin.linger(|| !slot.load_relaxed().is_running_hot());
-            break;
+            let at = table.first_hinted(0).filter(|at| at.slot().load_relaxed().is_running_hot());
+            // Polling with a load in place of the claim would fetch the line twice.
+            match at.and_then(|at| shared.spin.linger(|| at.claim(true).ok())) {
+                None => break,
+                claim => return claim,
+            }
         }
         gate.set_crowded(true);
         turn = gate.take_turn();

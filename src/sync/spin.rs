@@ -82,7 +82,7 @@ impl Backoff {
 }
 
 #[inline]
-fn poll(times: u32, is_ready: &impl Fn() -> bool) -> bool {
+fn poll(times: u32, mut is_ready: impl FnMut() -> bool) -> bool {
     (0..times).any(|_| {
         sys::spin_loop();
         is_ready()
@@ -169,13 +169,20 @@ impl Policy {
         self.warmed_on_request(now).max(always.into())
     }
 
-    /// For a caller that finds the workers on the spare CPUs busy. It looks again for about as long
+    /// For a caller that finds the workers on the spare CPUs busy. It tries again for about as long
     /// as the call to wake another would take, whatever they do, and less often after each miss.
     #[inline]
-    pub(crate) fn linger(&self, is_free: impl Fn() -> bool) {
-        if self.spare_cpus() > 0 && !is_free() {
-            LINGER_BACKOFF.with(|backoff| Backoff::attempt_in(backoff, || poll(LINGER, &is_free)));
+    pub(crate) fn linger<T>(&self, claim: impl Fn() -> Option<T>) -> Option<T> {
+        let mut claimed = None;
+        let is_claimed = || {
+            claimed = claim();
+            claimed.is_some()
+        };
+        if self.spare_cpus() > 0 {
+            LINGER_BACKOFF
+                .with(|backoff| Backoff::attempt_in(backoff, || poll(LINGER, is_claimed)));
         }
+        claimed
     }
 
     /// For a thread that waits for a job. Returns whether `is_ready` came true.
