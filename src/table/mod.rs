@@ -1,6 +1,9 @@
 //! Who gets in, and which slot: the gate, the slots, and the scans that find one.
 //!
-//! Scans go from low to high, so high slots fall idle and expire. Hints let them skip long jobs and
+//! Scans go from low to high, so high slots fall idle and expire. Calls that overlap take turns
+//! (`turns`), so that each tries a different slot.
+//!
+//! Hints let them skip long jobs and
 //! empty stretches. A hint can lag behind its slot, so a caller that knows of a slot that the hints
 //! do not show scans them all.
 

@@ -17,6 +17,8 @@ use crate::sys::unmodelled::AtomicUsize;
 
 /// After this many laps in a row with a single call, the pool is no longer crowded.
 const LONE_LAPS: usize = 16;
+/// Nor is it once a call is refused this far into a lap.
+const REFUSED_TURNS: usize = 64;
 
 /// How many slots up from the lowest a call tries first.
 pub(crate) type Turn = usize;
@@ -47,16 +49,22 @@ impl Gate {
         self.turns().next.fetch_add(1, Relaxed)
     }
 
-    /// Admits a new call. A refusal ends the taking of turns, so that the next one writes nothing.
+    /// Admits a new call.
     #[inline]
     pub(crate) fn admit_in_turn(&self) -> Result<Turn, Refusal> {
         if !self.is_crowded() {
             return self.admit().map(|()| 0);
         }
         let turn = self.take_turn();
-        self.admit().map(|()| turn).inspect_err(|_| self.set_crowded(false))
+        let admitted = self.admit();
+        // Without its first call a lap would not end, and a pool that stays full is only to be read.
+        if admitted.is_err() && !(1..REFUSED_TURNS).contains(&turn) {
+            self.set_crowded(false);
+        }
+        admitted.map(|()| turn)
     }
 
+    /// For whoever frees the lowest slot, or gives up on its turn.
     pub(crate) fn start_lap(&self) {
         self.refresh();
         let Turns { next, lone_laps } = self.turns();

@@ -42,9 +42,8 @@ fn bounds(results: &Results) -> Vec<Bound> {
             highest(on_each_machine(|it| it.transfers)),
             0.0..=6.0,
         );
-        // With one caller on 4 cores, a flood fills every spare CPU and waits for its workers.
-        let failed = on_each_machine(|it| it.failed_cases).skip(usize::from(calls != RoundTrip));
-        bound("most failed CASes where CPUs are spare", highest(failed), 0.0..=0.5);
+        let failed = highest(on_each_machine(|it| it.failed_cases));
+        bound(&format!("most failed CASes, {load}"), failed, 0.0..=0.5);
 
         let over =
             |rival| ours(calls, 64, 16).throughput / results.of(rival, calls, 64, 16).throughput;

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::machine;
+use crate::machine::{self, Counts};
 use crate::pool::Pool;
 use crate::runtime::current::current_slot;
 use crate::sys::{self, ThreadHandle};
@@ -22,9 +22,9 @@ fn on_threads(threads: usize, pool: &Rc<Pool>, body: impl Fn(&Pool) + Clone + 's
     (0..threads).map(start).collect::<Vec<_>>().into_iter().for_each(ThreadHandle::join);
 }
 
-fn with_pool(workers: usize, body: impl FnOnce(Rc<Pool>) + 'static) {
+fn with_pool(workers: usize, body: impl FnOnce(Rc<Pool>) + 'static) -> Vec<Counts> {
     let builder = Pool::builder().min_capacity(workers).max_capacity(workers);
-    machine::run(CORES, || body(Rc::new(builder.build().unwrap())));
+    machine::run(CORES, || body(Rc::new(builder.build().unwrap())))
 }
 
 fn slot_of_a_job(pool: &Pool) -> usize {
@@ -59,6 +59,32 @@ fn straight_after_a_crowd_one_job_at_a_time_gets_the_lowest_worker() {
             on_threads(1, &pool, |pool| assert_eq!(slot_of_a_job(pool), 0));
         }
     });
+}
+
+#[test]
+fn straight_after_a_flood_one_job_at_a_time_gets_the_lowest_worker() {
+    with_pool(6, |pool| {
+        for calls in 200..300 {
+            on_threads(1 + calls % 8, &pool, move |pool| {
+                (0..calls).for_each(|_| _ = pool.try_start(|| machine::spend(300)));
+            });
+            pool.join_all();
+            assert_eq!([(); 3].map(|()| slot_of_a_job(&pool)), [0; 3]);
+        }
+        assert!(pool.stats().refused > 0);
+    });
+}
+
+#[test]
+fn a_pool_that_stays_full_after_a_crowd_refuses_without_moving_a_line() {
+    let counts = with_pool(6, |pool| {
+        on_threads(4, &pool, |pool| (0..200).for_each(|_| _ = slot_of_a_job(pool)));
+        let _permits = [(); 6].map(|()| pool.try_reserve_idle().unwrap());
+        machine::count_during(machine::now()..u64::MAX);
+        on_threads(4, &pool, |pool| (0..10_000).for_each(|_| assert!(pool.try_reserve().is_err())));
+        machine::count_during(0..0);
+    });
+    assert!(counts.iter().map(|counts| counts.transfers).sum::<u64>() < 400);
 }
 
 #[test]
