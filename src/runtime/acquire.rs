@@ -3,6 +3,9 @@
 //! Every worker that cannot be claimed stands for an admission. So an admitted caller that counts
 //! as many workers as admissions knows that one is idle, and a scan misses it only if another call
 //! has made progress. With fewer workers, it asks the keeper for more.
+//!
+//! That scan (`search`) is the last resort, and the promises rest on it alone. Before it, a caller
+//! tries the slot whose turn it has, and then a few more among the workers that are awake.
 
 use std::sync::Arc;
 

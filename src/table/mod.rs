@@ -3,9 +3,8 @@
 //! Scans go from low to high, so high slots fall idle and expire. Calls that overlap take turns
 //! (`turns`), so that each tries a different slot.
 //!
-//! Hints let them skip long jobs and
-//! empty stretches. A hint can lag behind its slot, so a caller that knows of a slot that the hints
-//! do not show scans them all.
+//! Hints let a scan skip long jobs and empty stretches. A hint can lag behind its slot, so a caller
+//! that knows of a slot that the hints do not show scans them all.
 
 mod bitmap;
 mod gate;
