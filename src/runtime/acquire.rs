@@ -32,7 +32,7 @@ impl Growth {
 const MOST_TURNS: usize = 4;
 
 /// Post at once: until then a polling worker may take the slot's cache line back.
-#[inline]
+#[inline(always)] // A call here would add a twentieth to each refusal.
 pub(crate) fn claim<I: Intent>(
     shared: &Arc<Shared>,
     growth: Growth,

@@ -52,9 +52,11 @@ impl Gate {
     /// Admits a new call.
     #[inline]
     pub(crate) fn admit_in_turn(&self) -> Result<Turn, Refusal> {
-        if !self.is_crowded() {
-            return self.admit().map(|()| 0);
-        }
+        if self.is_crowded() { self.admit_in_crowd() } else { self.admit().map(|()| 0) }
+    }
+
+    #[cold]
+    fn admit_in_crowd(&self) -> Result<Turn, Refusal> {
         let turn = self.take_turn();
         let admitted = self.admit();
         // Without its first call a lap would not end, and a pool that stays full is only to be read.
