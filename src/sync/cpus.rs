@@ -73,15 +73,15 @@ impl Cpus {
         self.waking.load(Relaxed).max(0) as usize
     }
 
-    /// Runs `poll` with the number of its seat, which is `count` if none is free. That stands for
-    /// how many others are polling. A worker that catches nothing looks for a lower seat next time.
+    /// Runs `poll` with the number of its seat, which is `seats` if none below that is free. The
+    /// number stands for how many others are polling, so after a miss a worker looks for a lower one.
     #[inline]
-    pub(super) fn while_polling(&self, poll: impl FnOnce(usize) -> bool) -> bool {
+    pub(super) fn while_polling(&self, seats: usize, poll: impl FnOnce(usize) -> bool) -> bool {
         let take =
             |seat: &AtomicUsize| seat.load(Relaxed) == FREE && seat.swap(TAKEN, Relaxed) == FREE;
-        let mut numbers = iter::once(LAST_SEAT.with(Cell::get)).chain(0..self.count());
+        let mut numbers = iter::once(LAST_SEAT.with(Cell::get)).chain(0..seats);
         let Some(number) = numbers.find(|&number| take(&self.seats[number])) else {
-            return poll(self.count());
+            return poll(seats);
         };
         let is_caught = poll(number);
         self.seats[number].store(FREE, Relaxed);

@@ -208,7 +208,7 @@ impl Policy {
     ) -> bool {
         let spare_cpus = self.spare_cpus();
         let Some(cpus) = self.cpus.get().filter(|_| spare_cpus > 0) else { return false };
-        cpus.while_polling(|rank| {
+        cpus.while_polling(spare_cpus, |rank| {
             // A waiting caller is woken by each job's end, and needs a CPU as a woken worker does.
             // Asking fetches a line that every job writes, so only the last worker that fits does.
             let is_cpu_needed = || match spare_cpus.saturating_sub(rank + cpus.waking()) {
