@@ -12,7 +12,7 @@ use crate::runtime::acquire::{self, Growth};
 use crate::runtime::line::Ticket;
 use crate::runtime::{Shared, keeper};
 use crate::sync::{Event, PerProcess, Time};
-use crate::table::Turn;
+use crate::table::Rank;
 
 /// A wait for a worker that does not borrow its pool, from
 /// [`Pool::reserve_owned`](crate::Pool::reserve_owned).
@@ -80,7 +80,7 @@ impl<'a> Reservation<'a> {
         if self.ticket.is_some() {
             return Poll::Pending;
         }
-        match self.shared.gate.admit_in_turn() {
+        match self.shared.gate.admit_ranked() {
             Err(Refusal::Full) => {
                 let shared = &self.shared;
                 keeper::start_in_child(shared).map_err(Refusal::Spawn)?;
@@ -88,7 +88,7 @@ impl<'a> Reservation<'a> {
                 self.ticket = Some(ticket.ok_or_else(|| shared.count(Refusal::Full))?);
                 Poll::Pending
             }
-            admitted => Poll::Ready(admitted.and_then(|turn| self.claim(turn))),
+            admitted => Poll::Ready(admitted.and_then(|rank| self.claim(rank))),
         }
     }
 
@@ -101,8 +101,8 @@ impl<'a> Reservation<'a> {
         Poll::Ready(outcome)
     }
 
-    fn claim(&self, turn: Turn) -> Result<Permit<'a>, Refusal> {
-        let (_, claim) = acquire::claim_admitted(&self.shared, Growth::Until(self.limit), turn)?;
+    fn claim(&self, rank: Rank) -> Result<Permit<'a>, Refusal> {
+        let (_, claim) = acquire::claim_admitted(&self.shared, Growth::Until(self.limit), rank)?;
         Ok(Permit::new(self.shared.clone(), claim))
     }
 }

@@ -5,7 +5,7 @@
 //! has made progress. With fewer workers, it asks the keeper for more.
 //!
 //! That scan (`search`) is the last resort, and the promises rest on it alone. Before it, a caller
-//! tries the slot whose turn it has, and then a few more among the workers that are awake.
+//! tries the slot whose rank it has, and then a few more among the workers that are awake.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::error::Refusal;
 use crate::slot::{Claim, Holding, Intent, Slot, Snapshot};
 use crate::sync::Time;
 use crate::sys;
-use crate::table::Turn;
+use crate::table::Rank;
 
 /// What a caller does if no worker is idle.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +29,7 @@ impl Growth {
 }
 
 /// How many busy workers a caller passes over before it searches from the lowest.
-const MOST_TURNS: usize = 4;
+const MOST_RANKS: usize = 4;
 
 /// Post at once: until then a polling worker may take the slot's cache line back.
 #[inline(always)] // A call here would add a twentieth to each refusal.
@@ -40,7 +40,7 @@ pub(crate) fn claim<I: Intent>(
     if growth == Growth::Forbidden && shared.table.first_hinted(0).is_none() {
         refuse_if_none_idle(shared)?;
     }
-    claim_admitted(shared, growth, shared.gate.admit_in_turn()?)
+    claim_admitted(shared, growth, shared.gate.admit_ranked()?)
 }
 
 /// Spares a caller that will be refused from writing to the gate, which all callers share.
@@ -60,42 +60,42 @@ fn refuse_if_none_idle(shared: &Shared) -> Result<(), Refusal> {
 pub(crate) fn claim_admitted<I: Intent>(
     shared: &Arc<Shared>,
     growth: Growth,
-    turn: Turn,
+    rank: Rank,
 ) -> Result<(&Slot, Claim<I>), Refusal> {
-    claim_in_turn(shared, turn).or_else(|seen| {
-        let claim = pass_over(shared, turn, seen).map_or_else(|| search(shared, growth), Ok)?;
+    claim_at_rank(shared, rank).or_else(|seen| {
+        let claim = pass_over(shared, rank, seen).map_or_else(|| search(shared, growth), Ok)?;
         Ok((shared.table.at(claim.index()).slot(), claim))
     })
 }
 
-/// Only the first turn takes a worker that is asleep. A failure shows the slot, if there is one.
+/// Only the first rank takes a worker that is asleep. A failure shows the slot, if there is one.
 #[inline]
-fn claim_in_turn<I: Intent>(
+fn claim_at_rank<I: Intent>(
     shared: &Shared,
-    turn: Turn,
+    rank: Rank,
 ) -> Result<(&Slot, Claim<I>), Option<Snapshot>> {
-    let at = shared.table.nth_hinted(turn).ok_or(None)?;
-    Ok((at.slot(), at.claim(turn == 0)?))
+    let at = shared.table.nth_hinted(rank).ok_or(None)?;
+    Ok((at.slot(), at.claim(rank == 0)?))
 }
 
-/// For a caller whose turn failed: takes further turns, as far as there are CPUs for workers.
+/// For a caller whose rank failed: takes further ranks, as far as there are CPUs for workers.
 #[cold]
 fn pass_over<I: Intent>(
     shared: &Shared,
-    mut turn: Turn,
+    mut rank: Rank,
     mut seen: Option<Snapshot>,
 ) -> Option<Claim<I>> {
     let (gate, table, spare_cpus) = (&shared.gate, &shared.table, shared.spin.spare_cpus());
-    for _ in 0..MOST_TURNS {
-        let Some(word) = seen.filter(|word| turn > 0 || !word.is_parked()) else { break };
-        if word.is_idle() && (1..spare_cpus).contains(&turn) {
-            // Waking it makes the lap longer, which is right only if calls still overlap.
-            if table.nth_hinted(turn - 1)?.slot().load_relaxed().is_idle() {
+    for _ in 0..MOST_RANKS {
+        let Some(word) = seen.filter(|word| rank > 0 || !word.is_parked()) else { break };
+        if word.is_idle() && (1..spare_cpus).contains(&rank) {
+            // Waking it makes the cycle longer, which is right only if calls still overlap.
+            if table.nth_hinted(rank - 1)?.slot().load_relaxed().is_idle() {
                 break;
             }
-            return table.nth_hinted(turn)?.claim(true).ok();
+            return table.nth_hinted(rank)?.claim(true).ok();
         }
-        if turn + 1 >= spare_cpus {
+        if rank + 1 >= spare_cpus {
             // One more worker would only queue for a CPU. The lowest has the oldest job.
             let at = table.first_hinted(0).filter(|at| at.slot().load_relaxed().is_running_hot());
             // Polling with a load in place of the claim would fetch the line twice.
@@ -104,15 +104,15 @@ fn pass_over<I: Intent>(
                 claim => return claim,
             }
         }
-        gate.set_crowded(true);
-        turn = gate.take_turn();
-        match claim_in_turn(shared, turn) {
+        gate.set_contended(true);
+        rank = gate.take_rank();
+        match claim_at_rank(shared, rank) {
             Ok((_, claim)) => return Some(claim),
             Err(word) => seen = word,
         }
     }
-    if turn > 0 {
-        gate.start_lap();
+    if rank > 0 {
+        gate.start_cycle();
     }
     None
 }

@@ -150,8 +150,8 @@ impl Shared {
         let has_waiters = self.gate.release();
         let is_lowest =
             || self.table.first_hinted(0).is_none_or(|first| first.index() >= at.index());
-        if self.gate.is_crowded() && is_lowest() {
-            self.gate.start_lap();
+        if self.gate.is_contended() && is_lowest() {
+            self.gate.start_cycle();
         }
         has_waiters
     }

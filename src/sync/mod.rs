@@ -6,12 +6,12 @@
 mod beat;
 pub(crate) mod blocked;
 mod counter;
-mod cpus;
 mod event;
 mod latch;
 mod once_slot;
 pub(crate) mod panics;
 mod per_process;
+mod pollers;
 pub(crate) mod spin;
 mod time;
 

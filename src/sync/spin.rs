@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::cpus::Cpus;
+use super::pollers::Pollers;
 use super::{AtomicTime, Time};
 use crate::sys;
 use crate::sys::unmodelled::{AtomicUsize, OnceBox};
@@ -111,7 +111,7 @@ sys::thread_local! {
 /// A pool's [`Spin`] setting, applied to the CPUs that it has.
 pub(crate) struct Policy {
     spin: Spin,
-    cpus: OnceBox<&'static Cpus>,
+    pollers: OnceBox<&'static Pollers>,
     /// CPUs to poll on, beside the one that a caller needs.
     spare_cpus: AtomicUsize,
     warm_workers: AtomicUsize,
@@ -120,13 +120,19 @@ pub(crate) struct Policy {
 
 impl Policy {
     pub(crate) fn new(spin: Spin) -> Self {
-        let (cpus, spare_cpus, warm_workers) = Default::default();
-        Self { spin, cpus, spare_cpus, warm_workers, warm_until: AtomicTime::new(Time::LONG_AGO) }
+        let (pollers, spare_cpus, warm_workers) = Default::default();
+        Self {
+            spin,
+            pollers,
+            spare_cpus,
+            warm_workers,
+            warm_until: AtomicTime::new(Time::LONG_AGO),
+        }
     }
 
     /// For a thread that has the pool's CPU set. A pool with CPUs of its own need not leave one for the caller.
     pub(crate) fn set_cpus(&self, cpus: usize, are_its_own: bool) {
-        self.cpus.get_or_init(|| Box::new(Cpus::of_this_thread(cpus)));
+        self.pollers.get_or_init(|| Box::new(Pollers::of_this_thread(cpus)));
         if self.spin != Spin::Never {
             self.spare_cpus.store(cpus - usize::from(!are_its_own), Relaxed);
         }
@@ -134,17 +140,17 @@ impl Policy {
 
     #[inline]
     pub(crate) fn cpus(&self) -> usize {
-        self.cpus.get().map_or(0, |cpus| cpus.count())
+        self.pollers.get().map_or(0, |pollers| pollers.cpus())
     }
 
     /// A sleeping worker is being woken for an order.
     pub(crate) fn note_wake(&self) {
-        self.cpus.get().inspect(|cpus| cpus.add_waking(1));
+        self.pollers.get().inspect(|pollers| pollers.add_waking(1));
     }
 
     /// Such an order has been taken up, or taken back.
     pub(crate) fn note_awake(&self) {
-        self.cpus.get().inspect(|cpus| cpus.add_waking(-1));
+        self.pollers.get().inspect(|pollers| pollers.add_waking(-1));
     }
 
     #[inline]
@@ -207,11 +213,11 @@ impl Policy {
         is_ready: impl Fn() -> bool,
     ) -> bool {
         let spare_cpus = self.spare_cpus();
-        let Some(cpus) = self.cpus.get().filter(|_| spare_cpus > 0) else { return false };
-        cpus.while_polling(spare_cpus, |rank| {
+        let Some(pollers) = self.pollers.get().filter(|_| spare_cpus > 0) else { return false };
+        pollers.while_polling(spare_cpus, |others| {
             // A waiting caller is woken by each job's end, and needs a CPU as a woken worker does.
             // Asking fetches a line that every job writes, so only the last worker that fits does.
-            let is_cpu_needed = || match spare_cpus.saturating_sub(rank + cpus.waking()) {
+            let is_cpu_needed = || match spare_cpus.saturating_sub(others + pollers.waking()) {
                 0 => true,
                 left => left == 1 && has_waiters(),
             };

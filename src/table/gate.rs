@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crossbeam_utils::CachePadded;
 
-use super::turns::Turns;
+use super::ranks::Ranks;
 use crate::error::Refusal;
 use crate::sync::{AtomicTime, Time};
 use crate::sys::{AtomicU64, unmodelled};
@@ -44,15 +44,15 @@ struct Entry {
     waiters: AtomicU64,
     /// When new calls must stop overtaking them.
     waiter_due: AtomicTime,
-    turns: Turns,
+    ranks: Ranks,
 }
 
 pub(crate) struct Gate {
     entry: CachePadded<Entry>,
     /// Releases and `WAITING`.
     exit: CachePadded<AtomicU64>,
-    /// Whether calls take turns.
-    pub(super) is_crowded: CachePadded<unmodelled::AtomicUsize>,
+    /// Whether calls take ranks.
+    pub(super) is_contended: CachePadded<unmodelled::AtomicUsize>,
 }
 
 #[derive(Clone, Copy)]
@@ -86,16 +86,16 @@ impl Gate {
                 exit_seen: AtomicU64::new(0),
                 waiters: AtomicU64::new(0),
                 waiter_due: AtomicTime::new(Time::NEVER),
-                turns: Turns::default(),
+                ranks: Ranks::default(),
             }),
             exit: CachePadded::new(AtomicU64::new(0)),
-            is_crowded: CachePadded::default(),
+            is_contended: CachePadded::default(),
         }
     }
 
     #[inline]
-    pub(super) fn turns(&self) -> &Turns {
-        &self.entry.turns
+    pub(super) fn ranks(&self) -> &Ranks {
+        &self.entry.ranks
     }
 
     #[inline]

@@ -1,14 +1,14 @@
 //! Who gets in, and which slot: the gate, the slots, and the scans that find one.
 //!
-//! Scans go from low to high, so high slots fall idle and expire. Calls that overlap take turns
-//! (`turns`), so that each tries a different slot.
+//! Scans go from low to high, so high slots fall idle and expire. Calls that overlap take ranks
+//! (`ranks`), so that each tries a different slot.
 //!
 //! Hints let a scan skip long jobs and empty stretches. A hint can lag behind its slot, so a caller
 //! that knows of a slot that the hints do not show scans them all.
 
 mod bitmap;
 mod gate;
-mod turns;
+mod ranks;
 
 use std::iter;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -17,7 +17,7 @@ use bitmap::Bitmap;
 use crossbeam_utils::CachePadded;
 pub(crate) use gate::Gate;
 pub use gate::MAX_CAPACITY;
-pub(crate) use turns::Turn;
+pub(crate) use ranks::Rank;
 
 use crate::slot::{BecameIdle, Claim, IfAsleep, Intent, Slot, Snapshot};
 use crate::sync::Event;

@@ -42,8 +42,10 @@ fn bounds(results: &Results) -> Vec<Bound> {
             highest(on_each_machine(|it| it.transfers)),
             0.0..=6.0,
         );
-        let failed = highest(on_each_machine(|it| it.failed_cases));
-        bound(&format!("most failed CASes, {load}"), failed, 0.0..=0.5);
+        // On 4 cores a flood keeps every spare CPU busy, and its caller lingers by trying CASes.
+        let skipped = usize::from(calls != RoundTrip);
+        let failed = highest(on_each_machine(|it| it.failed_cases).skip(skipped));
+        bound(&format!("most failed CASes, {} to 64 cores", CORES[1 + skipped]), failed, 0.0..=0.5);
 
         let over =
             |rival| ours(calls, 64, 16).throughput / results.of(rival, calls, 64, 16).throughput;

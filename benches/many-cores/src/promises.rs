@@ -1,4 +1,4 @@
-//! The promises that taking turns could break. A real machine needs three CPUs to get there.
+//! The promises that spreading calls over workers could break. A real machine needs three CPUs to get there.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -49,7 +49,7 @@ fn as_many_callers_as_workers_are_never_refused_and_each_job_runs_once() {
 }
 
 #[test]
-fn straight_after_a_crowd_one_job_at_a_time_gets_the_lowest_worker() {
+fn straight_after_contention_one_job_at_a_time_gets_the_lowest_worker() {
     with_pool(CORES, |pool| {
         for jobs in 200..300 {
             on_threads(2 + jobs % 5, &pool, move |pool| {
@@ -76,7 +76,7 @@ fn straight_after_a_flood_one_job_at_a_time_gets_the_lowest_worker() {
 }
 
 #[test]
-fn a_pool_that_stays_full_after_a_crowd_refuses_without_moving_a_line() {
+fn a_pool_that_stays_full_after_contention_refuses_without_moving_a_line() {
     let counts = with_pool(6, |pool| {
         on_threads(4, &pool, |pool| (0..200).for_each(|_| _ = slot_of_a_job(pool)));
         let _permits = [(); 6].map(|()| pool.try_reserve_idle().unwrap());
