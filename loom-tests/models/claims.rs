@@ -1,6 +1,7 @@
 //! Getting a slot, and handing it a job.
 
 use super::*;
+use crate::slot::Reserve;
 
 #[test]
 fn two_claimers_and_one_slot() {
@@ -113,11 +114,48 @@ fn the_hint_bitmap() {
 #[test]
 fn two_scans_and_two_idle_workers() {
     check([false, true], || {
-        let pool = pool(2, 2, 2);
+        let (shared, pool) = with_pool(shared(builder(2, 2), 2));
         let borrow = |pool: &Pool| format!("{:?}", pool.try_reserve_idle().unwrap());
         let (theirs, ours) = race(&pool, borrow, borrow);
-        assert!(borrow(&pool).contains("slot: 0"), "slot 0 has lost its hint");
+        assert_eq!(shared.table.hinted().count(), 2, "a slot has lost its hint");
         finish(&pool);
         theirs == ours
+    });
+}
+
+/// A claim hides the sleeping worker's slot 1, while a scan may hide it too. The outcome is whether
+/// the scan got that slot.
+#[test]
+fn taking_a_sleeper_against_a_scan() {
+    check([false, true], || {
+        let (shared, pool) = with_pool(shared(builder(2, 2), 2));
+        let held = pool.try_reserve().unwrap();
+        let scan = |shared: &Shared| {
+            let Some(claim) = shared.table.claim_hinted::<Reserve>() else { return false };
+            let at = shared.table.at(claim.index());
+            at.restore_hint(at.slot().give_back(claim));
+            true
+        };
+        let (was_idle, ()) = race(&shared, scan, |_| drop(pool.try_reserve_idle().unwrap()));
+        assert!(shared.table.hinted().any(|at| at.index() == 1), "slot 1 has lost its hint");
+        drop(held);
+        finish(&pool);
+        was_idle
+    });
+}
+
+/// Ranks only pick the slot to try first, so each call still gets one of two workers. The outcome is
+/// our slot.
+#[test]
+fn two_ranked_calls() {
+    check([Some(0), Some(1)], || {
+        let (shared, pool) = with_pool(shared(builder(2, 2), 2));
+        shared.gate.set_contended(true);
+        let reserve = |pool: &Pool| pool.try_reserve_idle().unwrap().into_owned();
+        let (theirs, ours) = race(&pool, reserve, reserve);
+        let slot = ours.spawn(current_slot).join().unwrap();
+        drop(theirs);
+        finish(&pool);
+        slot
     });
 }

@@ -141,8 +141,8 @@ fn an_exiting_worker_against_its_successors_permit() {
     check([false, true], || {
         let may_exit = Flag::default();
         let exit = may_exit.clone();
-        let shared = shared(builder(0, 1).on_thread_stop(move |_| may_exit.wait()), 1);
-        let pool = settled(Pool::new(Arc::clone(&shared)));
+        let (shared, pool) =
+            with_pool(shared(builder(0, 1).on_thread_stop(move |_| may_exit.wait()), 1));
         assert_eq!(pool.collect(), 1);
         settle();
         let (permit, had_exited) = explore(|| {

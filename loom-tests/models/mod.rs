@@ -164,6 +164,10 @@ fn pool_with_keeper(builder: Builder) -> Arc<Pool> {
 fn shared_with_keeper(builder: Builder) -> (Arc<Shared>, Arc<Pool>) {
     let shared = builder.into_shared().unwrap();
     keeper::launch(&shared).unwrap();
+    with_pool(shared)
+}
+
+fn with_pool(shared: Arc<Shared>) -> (Arc<Shared>, Arc<Pool>) {
     (Arc::clone(&shared), settled(Pool::new(shared)))
 }
 

@@ -60,6 +60,25 @@ fn the_gate_passes_on_what_it_remembers() {
     });
 }
 
+/// The end of a cycle of ranks also has the gate remember the releases, for a caller that then reads
+/// none itself. The outcome is whether that caller got in.
+#[test]
+fn the_gate_passes_on_what_a_cycle_saw() {
+    check([false, true], || {
+        let shared = Arc::new((Gate::new(1), Data::default()));
+        shared.0.admit().unwrap();
+        let leave = |(gate, data): &(Gate, Data)| {
+            data.bump();
+            assert!(!gate.release());
+            gate.start_cycle();
+        };
+        let enter = |(gate, data): &(Gate, Data)| gate.admit().map(|()| data.bump()).is_ok();
+        let ((), is_in) = race(&shared, leave, enter);
+        assert_eq!(shared.0.admit().is_ok(), !is_in);
+        is_in
+    });
+}
+
 /// Runs `grow` against `look` on a table of one slot. Whoever learns of a second slot must find its
 /// segment. The outcome is whether `look` did.
 fn growth_against_a_look(grow: fn(&Gate, &Table), look: fn(&Gate, &Table) -> bool) {
