@@ -17,7 +17,7 @@ use crossbeam_utils::CachePadded;
 use crate::error::LOST_IN_FORK;
 use crate::runtime::acquire::{self, Growth};
 use crate::runtime::{Shared, current};
-use crate::slot::Help;
+use crate::slot::ToHelp;
 use crate::sync::panics::{self, Payload};
 use crate::sync::{OnceSlot, PerProcess, blocked};
 use crate::sys::AtomicUsize;
@@ -81,7 +81,7 @@ impl Block<'_> {
             && self.next.load(Relaxed) < self.count
             && self.helpers_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
         let claimed =
-            is_wanted.then(|| acquire::claim::<Help>(self.shared, Growth::Forbidden).ok());
+            is_wanted.then(|| acquire::claim::<ToHelp>(self.shared, Growth::Forbidden).ok());
         let Some((slot, mut claim)) = claimed.flatten() else {
             return self.record(current::while_in_for_each(|| panics::catch(|| self.take_items())));
         };

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crate::error::JoinError;
 use crate::runtime::{Shared, current};
-use crate::slot::{Claim, Posting, Reserve, Signal, Task};
+use crate::slot::{Claim, Posting, Signal, Task, ToReserve};
 use crate::stop;
 use crate::sync::panics::{Panics, Payload};
 use crate::sync::{Completion, Latch, OnceSlot, PerProcess, Time, blocked};
@@ -42,7 +42,7 @@ impl<T: Send, F: Send> Outcome<T> for Packet<T, F> {
 #[inline]
 pub(crate) fn spawn<T, F>(
     shared: &Arc<Shared>,
-    claim: Claim<Reserve>,
+    claim: Claim<ToReserve>,
     posting: Posting,
     job: F,
 ) -> JoinHandle<T>

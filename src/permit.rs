@@ -9,7 +9,7 @@ use crate::handle::{self, JoinHandle};
 use crate::reserve::Reservation;
 use crate::runtime::acquire::{self, Growth};
 use crate::runtime::{Shared, lifecycle, priority, shutdown};
-use crate::slot::{Claim, Posting, Reserve, Run, Task, run_detached};
+use crate::slot::{Claim, Posting, Run, Task, ToReserve, run_detached};
 use crate::sync::{PerProcess, Time};
 use crate::sys::Priority;
 use crate::table::SlotRef;
@@ -43,14 +43,14 @@ const NO_THREAD_IN_CHILD: &str = "a permit from before a fork could get no threa
 pub struct Permit<'a> {
     shared: Cow<'a, Arc<Shared>>,
     /// `None` once it is spent.
-    claim: Option<Claim<Reserve>>,
+    claim: Option<Claim<ToReserve>>,
     is_named: bool,
     priority: Option<Priority>,
 }
 
 impl<'a> Permit<'a> {
     #[inline]
-    pub(crate) fn new(shared: Cow<'a, Arc<Shared>>, claim: Claim<Reserve>) -> Self {
+    pub(crate) fn new(shared: Cow<'a, Arc<Shared>>, claim: Claim<ToReserve>) -> Self {
         lifecycle::replace_spares(&shared);
         Self { shared, claim: Some(claim), is_named: false, priority: None }
     }
@@ -160,7 +160,7 @@ impl<'a> Permit<'a> {
     }
 
     #[inline]
-    fn take_claim(&mut self) -> Claim<Reserve> {
+    fn take_claim(&mut self) -> Claim<ToReserve> {
         self.claim.take().expect("unspent")
     }
 

@@ -17,7 +17,7 @@ use crate::runtime::config::check_capacity;
 use crate::runtime::join_all::join_all;
 use crate::runtime::{Shared, lifecycle, shutdown};
 use crate::scope::{self, Scope};
-use crate::slot::{Posting, Start, Task, run_detached};
+use crate::slot::{Posting, Task, ToStart, run_detached};
 use crate::stats::{self, Stats, WorkerInfo};
 use crate::sync::{PerProcess, Time};
 use crate::sys::AtomicBool;
@@ -76,7 +76,7 @@ impl Pool {
     #[doc(alias = "start")]
     pub fn try_start<F: FnOnce() + Send + 'static>(&self, job: F) -> Result<(), StartError<F>> {
         let shared = self.shared();
-        match acquire::claim::<Start>(shared, Growth::ALLOWED) {
+        match acquire::claim::<ToStart>(shared, Growth::ALLOWED) {
             Ok((slot, claim)) => {
                 slot.post(claim, &shared.spin, Posting::Job, Task::new(job, run_detached));
                 Ok(())

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::error::{LOST_IN_FORK, Refusal, StartError};
 use crate::runtime::acquire::{self, Growth};
 use crate::runtime::{Shared, current};
-use crate::slot::{Posting, Signal, Start, Task};
+use crate::slot::{Posting, Signal, Task, ToStart};
 use crate::sync::panics::{self, Panics, Payload};
 use crate::sync::{Completion, Latch, OnceSlot, PerProcess, ProcessLink, Time, blocked};
 
@@ -150,7 +150,7 @@ impl<'scope> Scope<'scope, '_> {
         shared: &Arc<Shared>,
         job: F,
     ) -> Result<(), (Refusal, F)> {
-        let (slot, claim) = match acquire::claim::<Start>(shared, Growth::ALLOWED) {
+        let (slot, claim) = match acquire::claim::<ToStart>(shared, Growth::ALLOWED) {
             Ok(claimed) => claimed,
             Err(refusal) => return Err((refusal, job)),
         };

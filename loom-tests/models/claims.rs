@@ -1,7 +1,7 @@
 //! Getting a slot, and handing it a job.
 
 use super::*;
-use crate::slot::Reserve;
+use crate::slot::ToReserve;
 
 #[test]
 fn two_claimers_and_one_slot() {
@@ -131,7 +131,7 @@ fn taking_a_sleeper_against_a_scan() {
         let (shared, pool) = with_pool(shared(builder(2, 2), 2));
         let held = pool.try_reserve().unwrap();
         let scan = |shared: &Shared| {
-            let Some(claim) = shared.table.claim_hinted::<Reserve>() else { return false };
+            let Some(claim) = shared.table.claim_hinted::<ToReserve>() else { return false };
             let at = shared.table.at(claim.index());
             at.restore_hint(at.slot().give_back(claim));
             true

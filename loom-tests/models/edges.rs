@@ -5,7 +5,7 @@
 
 use super::*;
 use crate::slot::state::State;
-use crate::slot::{IfAsleep, JobCounters, JobSeq, Posting, Reserve};
+use crate::slot::{IfAsleep, JobCounters, JobSeq, Posting, ToReserve};
 
 /// Checks that whenever `receive` returns true, it sees what was done before `send`.
 fn carries_data<P: Send + Sync + 'static>(make: fn() -> P, send: fn(&P), receive: fn(&P) -> bool) {
@@ -27,13 +27,13 @@ fn claimed() -> State {
     let state = State::new();
     assert!(state.begin_creating());
     let _ = state.install_worker();
-    assert!(state.claim::<Reserve>(IfAsleep::Take).is_ok());
+    assert!(state.claim::<ToReserve>(IfAsleep::Take).is_ok());
     state
 }
 
 fn running() -> State {
     let state = claimed();
-    let _ = state.post::<Reserve>(Posting::Job);
+    let _ = state.post::<ToReserve>(Posting::Job);
     state
 }
 

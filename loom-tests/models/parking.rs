@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::slot::state::State;
-use crate::slot::{IfAsleep, Order, Posting, Start};
+use crate::slot::{IfAsleep, Order, Posting, ToStart};
 use crate::sync::Time;
 
 fn idle() -> State {
@@ -31,8 +31,8 @@ fn a_timed_park_against(order: fn(&State), is_expected: fn(Order) -> bool) {
 #[test]
 fn a_timed_park_against_a_post() {
     let post = |state: &State| {
-        assert!(state.claim::<Start>(IfAsleep::Take).is_ok());
-        state.wake_if_parked(state.post::<Start>(Posting::Job));
+        assert!(state.claim::<ToStart>(IfAsleep::Take).is_ok());
+        state.wake_if_parked(state.post::<ToStart>(Posting::Job));
     };
     a_timed_park_against(post, |order| matches!(order, Order::RunJob));
 }

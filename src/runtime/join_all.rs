@@ -10,7 +10,7 @@ use super::Shared;
 use super::current::{self, Role};
 use crate::error::StillRunning;
 use crate::slot::JobSeq;
-use crate::sync::{Backoff, Time, blocked};
+use crate::sync::{Intervals, Time, blocked};
 use crate::table::SlotRef;
 
 /// A slot's `joins` counts entries in its high half, and calls still inside in its low half.
@@ -87,7 +87,7 @@ fn wait_in_job<'a>(
     deadline: Time,
     is_skipped: fn(&Awaited<'a>) -> bool,
 ) {
-    let mut backoff = Backoff::default();
+    let mut intervals = Intervals::default();
     loop {
         let is_late = deadline.has_passed();
         let blocked = blocked::on_this_thread(shared.id.as_group());
@@ -97,7 +97,7 @@ fn wait_in_job<'a>(
         if is_late || jobs.is_empty() {
             return;
         }
-        let next_look = Time::after(backoff.next_brief()).min(deadline);
+        let next_look = Time::after(intervals.next_brief()).min(deadline);
         let _ = jobs.iter().all(|job| job.wait(shared, next_look));
     }
 }

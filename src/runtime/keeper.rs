@@ -17,7 +17,7 @@ use super::current::{self, Role};
 use super::names::{self, ThreadName};
 use super::{Shared, growth, lifecycle, shutdown};
 use crate::error::BuildError;
-use crate::sync::{Backoff, Latch, OnceSlot, Time};
+use crate::sync::{Intervals, Latch, OnceSlot, Time};
 use crate::sys::os::{self, Level, ThreadSettings};
 use crate::sys::{self, Scheduling, process};
 
@@ -96,7 +96,7 @@ struct Keeper<'a> {
     next_refill: Time,
     last_pass: Time,
     next_join: Time,
-    join_backoff: Backoff,
+    join_intervals: Intervals,
     /// How many workers had left at the last look.
     retired: u64,
 }
@@ -108,7 +108,7 @@ impl<'a> Keeper<'a> {
             next_refill: Time::LONG_AGO,
             last_pass: Time::NEVER,
             next_join: Time::NEVER,
-            join_backoff: Backoff::default(),
+            join_intervals: Intervals::default(),
             retired: 0,
         }
     }
@@ -123,7 +123,7 @@ impl<'a> Keeper<'a> {
             if is_closed {
                 let is_done = shared.is_dropped.load(Relaxed) || !shared.threads.has_workers();
                 if shutdown::wake_if_done(shared) && due != Time::NEVER {
-                    due = due.min(Time::after(self.join_backoff.next_brief()));
+                    due = due.min(Time::after(self.join_intervals.next_brief()));
                 }
                 if is_done {
                     return shared.line.serve_blocking(shared);
@@ -169,13 +169,13 @@ impl<'a> Keeper<'a> {
     fn join_exited(&mut self, is_closed: bool) -> Time {
         let retired = self.shared.workers.retired.load(Relaxed);
         if retired != std::mem::replace(&mut self.retired, retired) {
-            self.join_backoff = Backoff::default();
+            self.join_intervals = Intervals::default();
             self.next_join = self.next_join.min(Time::after(SHORTEST_PERIOD));
         }
         if is_closed || self.next_join.has_passed() {
             let is_any_exiting = self.shared.threads.join_exited(self.shared);
             self.next_join =
-                if is_any_exiting { Time::after(self.join_backoff.next()) } else { Time::NEVER };
+                if is_any_exiting { Time::after(self.join_intervals.next()) } else { Time::NEVER };
         }
         self.next_join
     }

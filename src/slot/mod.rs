@@ -23,7 +23,7 @@ pub use job::MAX_INLINE_JOB;
 pub(crate) use job::{Run, Signal, Task, run_detached};
 use state::State;
 pub(crate) use state::{
-    BecameIdle, Help, Holding, IfAsleep, Intent, Order, Posting, Reserve, Snapshot, Start,
+    BecameIdle, Holding, IfAsleep, Intent, Order, Posting, Snapshot, ToHelp, ToReserve, ToStart,
 };
 
 use crate::sync::panics::Panics;

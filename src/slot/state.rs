@@ -56,26 +56,26 @@ pub(crate) trait Intent {
 pub(crate) trait Holding: Intent {}
 
 /// To post a job at once. Shutdown waits for that.
-pub(crate) enum Start {}
+pub(crate) enum ToStart {}
 /// To back a permit. Shutdown does not wait for that.
-pub(crate) enum Reserve {}
+pub(crate) enum ToReserve {}
 /// To take part in a `for_each`. Shutdown waits for that.
-pub(crate) enum Help {}
+pub(crate) enum ToHelp {}
 
-impl Intent for Start {
+impl Intent for ToStart {
     const PHASE: u32 = STARTING;
 }
 
-impl Intent for Reserve {
+impl Intent for ToReserve {
     const PHASE: u32 = RESERVED;
 }
 
-impl Intent for Help {
+impl Intent for ToHelp {
     const PHASE: u32 = HELPING;
 }
 
-impl Holding for Reserve {}
-impl Holding for Help {}
+impl Holding for ToReserve {}
+impl Holding for ToHelp {}
 
 /// What a claim does if the worker is asleep.
 #[derive(Clone, Copy, PartialEq)]

@@ -21,4 +21,4 @@ pub(crate) use event::Event;
 pub(crate) use latch::{Completion, Latch};
 pub(crate) use once_slot::OnceSlot;
 pub(crate) use per_process::{PerProcess, ProcessLink};
-pub(crate) use time::{AtomicTime, Backoff, Time};
+pub(crate) use time::{AtomicTime, Intervals, Time};

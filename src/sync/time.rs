@@ -54,12 +54,12 @@ impl Time {
 
     /// Tries `is_done` at growing intervals until this time. Returns whether it came true.
     pub(crate) fn retry_until(self, mut is_done: impl FnMut() -> bool) -> bool {
-        let mut backoff = Backoff::default();
+        let mut intervals = Intervals::default();
         while !is_done() {
             if self.has_passed() {
                 return false;
             }
-            sys::sleep(backoff.next_brief().min(self - Self::now()));
+            sys::sleep(intervals.next_brief().min(self - Self::now()));
         }
         true
     }
@@ -104,9 +104,9 @@ impl AtomicTime {
 
 /// Intervals that double, from 100 µs.
 #[derive(Default)]
-pub(crate) struct Backoff(Duration);
+pub(crate) struct Intervals(Duration);
 
-impl Backoff {
+impl Intervals {
     pub(crate) fn next(&mut self) -> Duration {
         self.0 = self.0.saturating_mul(2).max(Duration::from_micros(100));
         self.0
