@@ -43,17 +43,22 @@ const LINGER: u32 = 96;
 pub(crate) struct Backoff {
     /// Waits to sit out before the next spin.
     rest: u32,
-    /// The rest that the next miss earns.
-    penalty: u32,
+    /// In a row. Each doubles the next rest.
+    misses: u32,
 }
 
 impl Backoff {
-    pub(crate) const HOPEFUL: Self = Self { rest: 0, penalty: 0 };
+    pub(crate) const HOPEFUL: Self = Self { rest: 0, misses: 0 };
     /// For a new worker, which may share a CPU with the caller that is about to post its job.
-    pub(crate) const WARY: Self = Self { rest: 1, penalty: 0 };
+    pub(crate) const WARY: Self = Self { rest: 1, misses: 0 };
 
     pub(crate) fn sit_out_one(&mut self) {
         self.rest = self.rest.max(1);
+    }
+
+    /// Has the rest grow only slowly with the misses, for a spin that helps even when it misses.
+    pub(crate) fn shorten_rest(&mut self) {
+        self.rest = self.rest.min(self.misses / 8);
     }
 
     /// Returns whether `spin` ran and caught something.
@@ -67,7 +72,8 @@ impl Backoff {
         *self = if caught {
             Self::HOPEFUL
         } else {
-            Self { rest: self.penalty, penalty: (self.penalty * 2 + 1).min(MAX_REST) }
+            let rest = (2u32.saturating_pow(self.misses) - 1).min(MAX_REST);
+            Self { rest, misses: self.misses.saturating_add(1) }
         };
         caught
     }
