@@ -15,6 +15,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::ptr;
 use std::rc::Rc;
+use std::sync::Mutex;
 
 pub use caches::Access;
 use caches::Caches;
@@ -98,6 +99,9 @@ fn with<R>(access: impl FnOnce(&mut Machine) -> R) -> R {
 
 /// Runs `main` and every thread that it starts to their ends. Returns each core's counts.
 pub fn run(cores: usize, main: impl FnOnce() + 'static) -> Vec<Counts> {
+    // The pool's statics would link two machines that ran at once, as in tests.
+    static RUNNING: Mutex<()> = Mutex::new(());
+    let _alone = RUNNING.lock();
     MACHINE.set(Some(Machine {
         scheduler: Scheduler::new(cores),
         caches: Caches::default(),
