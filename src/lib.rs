@@ -71,6 +71,8 @@
 //!   runs out of threads, mappings or address space first, growth gives [`Refusal::Spawn`].
 //! - Wakers run on the pool's threads, and must not block. On a worker that would delay its next
 //!   job, and on the keeper all growth.
+//! - On Apple's systems and Android, and in a library loaded with `dlopen`, the system may allocate
+//!   a thread's thread-local storage during its first calls. Promise 5 cannot cover that.
 //! - On Windows no thread can start or exit while any runs its thread-local destructors, so a slow
 //!   one holds up growth and shutdown. Inside one, a shutdown waits only for the jobs, and a call
 //!   that needs a new thread fails. Shut a pool down before unloading the library that holds it.
