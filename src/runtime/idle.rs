@@ -16,8 +16,8 @@ use crate::table::SlotRef;
 
 /// Under a real-time policy, a worker that polled without end would starve the others on its CPU.
 const YIELD_EVERY: Duration = Duration::from_millis(1);
-/// A caller that posts this soon after the last job was only waiting for its CPU.
-const AT_ONCE: Duration = Duration::from_micros(5);
+/// Jobs this close together on one CPU are tiny, and their caller was only waiting for that CPU.
+const FLOOD_GAP: Duration = Duration::from_micros(5);
 
 pub(super) struct Idle<'a> {
     shared: &'a Shared,
@@ -127,7 +127,7 @@ impl<'a> Idle<'a> {
         let wake = wake?;
         if wake.cpu.is_some() && wake.cpu == sys::os::current_cpu() {
             // The system had no other CPU for this thread, and polling would keep the caller off it.
-            if wake.time < start + AT_ONCE {
+            if wake.time < self.beat.last_arrival() + FLOOD_GAP {
                 // But in a flood, only that makes the system move one of the two to a free CPU.
                 self.after_job.shorten_rest();
             } else {

@@ -69,6 +69,10 @@ impl Beat {
         self.doubt = self.doubt.saturating_sub(DOUBT_FORGOTTEN_PER_JOB);
     }
 
+    pub(crate) fn last_arrival(&self) -> Time {
+        self.last_arrival
+    }
+
     pub(crate) fn is_steady(&self) -> bool {
         self.rest == 0 && self.rhythm.gap().is_some()
     }

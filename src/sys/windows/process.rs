@@ -37,7 +37,13 @@ pub(crate) fn holds_loader_lock() -> bool {
 
 /// Whether the process is ending. Every other thread has been killed by then, locks and all.
 pub(crate) fn has_lost_its_threads() -> bool {
-    ending() == Some(DLL_PROCESS_DETACH)
+    #[link(name = "ntdll")]
+    unsafe extern "system" {
+        fn RtlDllShutdownInProgress() -> u8;
+    }
+    // The call covers a std that runs its destructors earlier, from fiber-local storage.
+    // SAFETY: takes no arguments, and only reads a flag of the loader's.
+    ending() == Some(DLL_PROCESS_DETACH) || unsafe { RtlDllShutdownInProgress() } != 0
 }
 
 #[inline]
