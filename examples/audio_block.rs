@@ -92,7 +92,8 @@ fn play(render: impl Fn(&mut [Voice])) -> Recording {
     Recording { sound, block_times, late, heap_calls }
 }
 
-/// Returns a pool of one thread, which stands in for the sound driver's, and the pool that helps it.
+/// Returns a pool of one thread, which stands in for the sound driver's, and the pool that helps
+/// it.
 fn build_pools(helpers: usize) -> Result<[Pool; 2], BuildError> {
     let build = |builder: fn() -> Builder| {
         // `for_each_mut` uses only workers that exist, so they are all made now.

@@ -137,8 +137,8 @@ impl Builder {
     /// How long a worker above the minimum may stay unused, 60 s by default.
     ///
     /// It then goes within half as long again, or 2 ms if that is more. With [`Duration::MAX`] it
-    /// never does. A child process that is tied to its parent thread, as by `PR_SET_PDEATHSIG`, dies
-    /// when the worker that started it goes.
+    /// never does. A child process that is tied to its parent thread, as by `PR_SET_PDEATHSIG`,
+    /// dies when the worker that started it goes.
     #[doc(alias = "idleTime")]
     pub fn idle_time(mut self, idle_time: Duration) -> Self {
         self.idle_time = idle_time;
@@ -197,9 +197,11 @@ impl Builder {
     }
 
     /// Gives the workers a real-time priority from 1 to 99: `SCHED_FIFO` on Linux, and the nearest
-    /// that the system has elsewhere. Of this and [`priority`](Self::priority), the later call wins.
+    /// that the system has elsewhere. Of this and [`priority`](Self::priority), the later call
+    /// wins.
     ///
-    /// Linux grants it with `CAP_SYS_NICE` or a high enough `RLIMIT_RTPRIO`. Otherwise `build` fails.
+    /// Linux grants it with `CAP_SYS_NICE` or a high enough `RLIMIT_RTPRIO`. Otherwise `build`
+    /// fails.
     pub fn real_time(mut self, level: u8) -> Self {
         self.config.scheduling = Some(Scheduling::RealTime(level));
         self

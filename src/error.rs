@@ -277,8 +277,8 @@ impl From<StillRunning> for io::Error {
     }
 }
 
-/// A joined job panicked, and `Display` shows the panic's message. Or this is the child of a `fork`,
-/// and the job was unfinished at that time.
+/// A joined job panicked, and `Display` shows the panic's message. Or this is the child of a
+/// `fork`, and the job was unfinished at that time.
 pub struct JoinError {
     message: Option<String>,
     payload: AssertUnwindSafe<SyncWrapper<Box<dyn Any + Send>>>,

@@ -1,9 +1,9 @@
 //! Sharing one block of items between the caller and idle workers.
 //!
-//! Every thread takes items from one cursor until none is left. Before that, it offers the same task
-//! to an idle worker or two, as a call on their slots. So the threads form a tree, and the caller
-//! pays for one wake-up at most. Afterwards each takes back its offers that have not begun, waits
-//! for those that have, and frees their workers.
+//! Every thread takes items from one cursor until none is left. Before that, it offers the same
+//! task to an idle worker or two, as a call on their slots. So the threads form a tree, and the
+//! caller pays for one wake-up at most. Afterwards each takes back its offers that have not begun,
+//! waits for those that have, and frees their workers.
 #![allow(unsafe_code)]
 
 use std::ops::Range;

@@ -51,8 +51,8 @@
 //!    from a few periods after its last job on, unless it is kept [warm](Pool::warm) or built with
 //!    [`Spin::Always`].
 //! 7. **A job leaves no trace.** Its panic, and the name and priority from its permit, never reach
-//!    the next job. A worker inherits from the building thread, whichever caller made the pool grow.
-//!    Thread-locals survive between jobs, as does whatever else a job does to its own thread.
+//!    the next job. A worker inherits from the building thread, whichever caller made the pool
+//!    grow. Thread-locals survive between jobs, as does whatever else a job does to its own thread.
 //! 8. **Waits end.** Waiters are served oldest first, and [`Pool::shutdown`] wakes them all.
 //!    [`Pool::join_all`] waits only for earlier jobs. Neither waits for an unused permit, or
 //!    deadlocks inside a job. A timed call returns within 50 ms of its limit.
@@ -62,8 +62,8 @@
 //! In the child, a pool has the same settings and none of the parent's jobs, and makes new threads
 //! on first use. Calls that never create a thread find no worker until another call has made one.
 //! Workers have the pool's CPU set, priority, policy and signal mask, and the rest from that first
-//! caller. An older [`Permit`] still runs its job, and joining a job that was unfinished at the fork
-//! gives a [`JoinError`]. The parent notices nothing.
+//! caller. An older [`Permit`] still runs its job, and joining a job that was unfinished at the
+//! fork gives a [`JoinError`]. The parent notices nothing.
 //!
 //! # Limits
 //!

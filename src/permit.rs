@@ -36,9 +36,9 @@ const NO_THREAD_IN_CHILD: &str = "a permit from before a fork could get no threa
 /// Dropping a permit takes no lock and does not allocate or block, unless it is named,
 /// reprioritised or the pool's last owner.
 ///
-/// In the child of a `fork`, a permit from before it has no worker and does not count as used. Using
-/// it there first blocks as [`Pool::reserve`](crate::Pool::reserve) does, and `start` and `spawn`
-/// panic if the system refuses a thread.
+/// In the child of a `fork`, a permit from before it has no worker and does not count as used.
+/// Using it there first blocks as [`Pool::reserve`](crate::Pool::reserve) does, and `start` and
+/// `spawn` panic if the system refuses a thread.
 #[must_use = "dropping a permit frees its worker"]
 pub struct Permit<'a> {
     shared: Cow<'a, Arc<Shared>>,

@@ -187,8 +187,8 @@ impl Pool {
     /// now, at most one fewer than the pool has CPUs. Items are shared out as threads come free.
     ///
     /// It takes no lock, never allocates, frees or creates a thread, and never waits for a worker
-    /// that has not begun. On a full, empty or closed pool, this thread does it all. Calls may nest.
-    /// The workers count as [used](Self::used) meanwhile, and are free when it returns.
+    /// that has not begun. On a full, empty or closed pool, this thread does it all. Calls may
+    /// nest. The workers count as [used](Self::used) meanwhile, and are free when it returns.
     ///
     /// # Panics
     ///
@@ -222,9 +222,9 @@ impl Pool {
     /// Has up to `workers` existing workers poll until `time` is up, for jobs that follow no clock
     /// but that the caller can see coming. One CPU is left for the caller.
     ///
-    /// It reserves nothing, and never blocks or allocates. Those workers do not retire meanwhile. A later call replaces an earlier one,
-    /// and [`Duration::MAX`] works. Under [`Spin::Never`](crate::Spin::Never) or with one CPU it
-    /// does nothing.
+    /// It reserves nothing, and never blocks or allocates. Those workers do not retire meanwhile. A
+    /// later call replaces an earlier one, and [`Duration::MAX`] works. Under
+    /// [`Spin::Never`](crate::Spin::Never) or with one CPU it does nothing.
     pub fn warm(&self, workers: usize, time: Duration) {
         let shared = self.shared.latest();
         let now = Time::now();
@@ -306,7 +306,8 @@ impl Pool {
         self.shared().resize(|_, _| check_capacity(min, max)).map(drop)
     }
 
-    /// As [`resize`](Self::resize), but raises or lowers only the capacity, and returns the new one.
+    /// As [`resize`](Self::resize), but raises or lowers only the capacity, and returns the new
+    /// one.
     ///
     /// # Errors
     ///
@@ -364,9 +365,9 @@ impl Pool {
     /// Blocks until the jobs started before this call have finished. It does not wait for later
     /// jobs or for permits, and the pool stays usable.
     ///
-    /// Inside a job, it skips that job, any other that is in `join_all` meanwhile, and those that are
-    /// blocked on this one in a join, a scope or `for_each`, directly or in a chain. A chain may pass
-    /// through other pools, and through a job that is in `join_all`.
+    /// Inside a job, it skips that job, any other that is in `join_all` meanwhile, and those that
+    /// are blocked on this one in a join, a scope or `for_each`, directly or in a chain. A chain
+    /// may pass through other pools, and through a job that is in `join_all`.
     #[doc(alias = "joinAll")]
     pub fn join_all(&self) {
         let _ = join_all(self.shared(), Time::NEVER);
@@ -381,9 +382,9 @@ impl Pool {
         join_all(self.shared(), Time::after(timeout))
     }
 
-    /// Refuses new work for good and wakes every waiter, without blocking. Jobs run on and
-    /// see [`stop_requested`](crate::stop_requested), permits stay valid,
-    /// and each worker leaves as soon as it is idle.
+    /// Refuses new work for good and wakes every waiter, without blocking. Jobs run on and see
+    /// [`stop_requested`](crate::stop_requested), permits stay valid, and each worker leaves as
+    /// soon as it is idle.
     pub fn close(&self) {
         shutdown::close(self.shared());
     }
@@ -398,8 +399,8 @@ impl Pool {
     /// have exited, stop hooks and thread-local destructors included.
     ///
     /// It does not wait for an unused permit, whose worker exits afterwards. On one of the pool's
-    /// own threads, or in an item that [`for_each`](Self::for_each) shares with them, it only closes
-    /// the pool.
+    /// own threads, or in an item that [`for_each`](Self::for_each) shares with them, it only
+    /// closes the pool.
     #[doc(alias = "stopAll")]
     pub fn shutdown(&self) {
         let _ = shutdown::shutdown(self.shared(), Time::NEVER);
@@ -416,8 +417,8 @@ impl Pool {
     ///
     /// # Errors
     ///
-    /// If jobs or threads are still running. Dropping the pool then leaves them running and does not wait,
-    /// while `shutdown` still does.
+    /// If jobs or threads are still running. Dropping the pool then leaves them running and does
+    /// not wait, while `shutdown` still does.
     pub fn shutdown_timeout(&self, timeout: Duration) -> Result<(), StillRunning> {
         shutdown::shutdown(self.shared(), Time::after(timeout))
             .inspect_err(|_| self.is_abandoned.store(true, Relaxed))

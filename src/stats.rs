@@ -20,8 +20,8 @@ pub struct Stats {
     /// Workers that have left, for any reason.
     pub threads_retired: u64,
     /// Calls that returned [`Full`](crate::Refusal::Full) or
-    /// [`NoIdleWorker`](crate::Refusal::NoIdleWorker). Work that `start_or_run` or `for_each` does on
-    /// the caller is no refusal.
+    /// [`NoIdleWorker`](crate::Refusal::NoIdleWorker). Work that `start_or_run` or `for_each` does
+    /// on the caller is no refusal.
     pub refused: u64,
     /// Threads that the system refused, the keeper's retries included.
     pub spawn_failed: u64,

@@ -43,8 +43,8 @@ pub fn stop_requested() -> bool {
     })
 }
 
-/// Sleeps for `time`, and returns false, or returns true as soon as [`stop_requested`] would. On any
-/// thread but a worker it only sleeps. Never allocates.
+/// Sleeps for `time`, and returns false, or returns true as soon as [`stop_requested`] would. On
+/// any thread but a worker it only sleeps. Never allocates.
 #[doc(alias = "sleep")]
 pub fn wait_for_stop(time: Duration) -> bool {
     current::with_worker(|worker| match worker {

@@ -144,8 +144,8 @@ fn taking_a_sleeper_against_a_scan() {
     });
 }
 
-/// Ranks only pick the slot to try first, so each call still gets one of two workers. The outcome is
-/// our slot.
+/// Ranks only pick the slot to try first, so each call still gets one of two workers. The outcome
+/// is our slot.
 #[test]
 fn two_ranked_calls() {
     check([Some(0), Some(1)], || {

@@ -75,8 +75,8 @@ fn check_within<T: Debug + Ord + Send + 'static>(
     assert_eq!(*reached.lock().unwrap(), outcomes.into_iter().collect());
 }
 
-/// The pool would catch a failed assertion or a report of loom's on one of its threads. A model that
-/// wants a panic uses `resume_unwind`, which skips this hook.
+/// The pool would catch a failed assertion or a report of loom's on one of its threads. A model
+/// that wants a panic uses `resume_unwind`, which skips this hook.
 fn exit_on_panic() {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {

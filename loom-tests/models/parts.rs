@@ -60,8 +60,8 @@ fn the_gate_passes_on_what_it_remembers() {
     });
 }
 
-/// The end of a cycle of ranks also has the gate remember the releases, for a caller that then reads
-/// none itself. The outcome is whether that caller got in.
+/// The end of a cycle of ranks also has the gate remember the releases, for a caller that then
+/// reads none itself. The outcome is whether that caller got in.
 #[test]
 fn the_gate_passes_on_what_a_cycle_saw() {
     check([false, true], || {

@@ -25,7 +25,8 @@ fn a_resize_against_a_retirement_pass() {
     });
 }
 
-/// The keeper may still create the worker of a minimum that has gone. The outcome is whether it did.
+/// The keeper may still create the worker of a minimum that has gone. The outcome is whether it
+/// did.
 #[test]
 fn a_lower_minimum_against_a_refill() {
     check_within(NARROW, [0, 1], || {

@@ -5,8 +5,8 @@
 //! - `cargo run -p loom-tests -- faults` plants a fault in the logic for each model, which must
 //!   fail.
 //!
-//! A further argument picks the mutants whose description contains it. One build holds them all, and
-//! results are kept until the source changes, so a run that was stopped goes on where it was.
+//! A further argument picks the mutants whose description contains it. One build holds them all,
+//! and results are kept until the source changes, so a run that was stopped goes on where it was.
 
 mod faults;
 mod orderings;

@@ -1,9 +1,9 @@
 //! Loom's atomics, mended so that it tries a write ahead of every earlier load.
 //!
 //! Loom tries a write ahead of only the last access to its word. So when a thread loads a word and
-//! then writes it, as a scan does, its own load hides another thread's. Here each load first touches
-//! a mark of its own, which the next writer touches too. A mark is a condition variable that has no
-//! waiter, so it orders nothing.
+//! then writes it, as a scan does, its own load hides another thread's. Here each load first
+//! touches a mark of its own, which the next writer touches too. A mark is a condition variable
+//! that has no waiter, so it orders nothing.
 
 use std::sync::atomic::Ordering::{self, Relaxed};
 use std::sync::{Arc, Mutex};
@@ -13,7 +13,8 @@ use loom::thread::{self, ThreadId};
 
 use super::script;
 
-/// How many loads may be out of date in one execution. Without a limit, a write might never be seen.
+/// How many loads may be out of date in one execution. Without a limit, a write might never be
+/// seen.
 const STALE_LOADS: usize = 16;
 
 /// What loom does not tell about a word.

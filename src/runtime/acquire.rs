@@ -96,8 +96,8 @@ fn pass_over<I: Intent>(
             return table.nth_hinted(rank)?.claim(true).ok();
         }
         if rank + 1 >= spare_cpus.min(shared.workers.get()) {
-            // One more worker would only queue for a CPU, or have to be created.
-            // The lowest has the oldest job.
+            // One more worker would only queue for a CPU, or have to be created. So wait for the
+            // lowest, which has the oldest job.
             let at = table.first_hinted(0).filter(|at| at.slot().load_relaxed().is_running_hot());
             // Polling with a load in place of the claim would fetch the line twice.
             match at.and_then(|at| shared.spin.linger(|| at.claim(true).ok())) {

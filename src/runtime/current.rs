@@ -95,8 +95,8 @@ pub(crate) fn while_waiting_for<T>(id: usize, wait: impl FnOnce() -> T) -> T {
     })
 }
 
-/// Waits for the jobs that `latch` counts: polls briefly, then sleeps. Returns false if the deadline
-/// came first.
+/// Waits for the jobs that `latch` counts: polls briefly, then sleeps. Returns false if the
+/// deadline came first.
 #[inline]
 pub(crate) fn wait_for_jobs(spin: &spin::Policy, latch: &Latch, deadline: Time) -> bool {
     let wait = || spin.spin_as_caller(deadline, || latch.is_open()) || latch.wait(deadline);

@@ -1,9 +1,10 @@
-//! What a worker does between jobs: it polls its slot's word while a job is likely, and else sleeps.
+//! What a worker does between jobs: it polls its slot's word while a job is likely, and else
+//! sleeps.
 //!
-//! There are three reasons to poll: a job has just ended, the pool is being kept warm, or the rhythm
-//! says that a job is due. Each only gives a time to poll until. A sleep ends on a timer, just before
-//! the next job is due. No promise rests on any of this: a job that is posted to a sleeping worker
-//! wakes it.
+//! There are three reasons to poll: a job has just ended, the pool is being kept warm, or the
+//! rhythm says that a job is due. Each only gives a time to poll until. A sleep ends on a timer,
+//! just before the next job is due. No promise rests on any of this: a job that is posted to a
+//! sleeping worker wakes it.
 
 use std::time::Duration;
 
@@ -126,7 +127,8 @@ impl<'a> Idle<'a> {
         self.beat.note_sleep(until, self.now, wake.as_ref().map(|wake| wake.time));
         let wake = wake?;
         if wake.cpu.is_some() && wake.cpu == sys::os::current_cpu() {
-            // The system had no other CPU for this thread, and polling would keep the caller off it.
+            // The system had no other CPU for this thread, and polling would keep the caller off
+            // it.
             if wake.time < self.beat.last_arrival() + FLOOD_GAP {
                 // But in a flood, only that makes the system move one of the two to a free CPU.
                 self.after_job.shorten_rest();

@@ -1,8 +1,8 @@
 //! The keeper: one thread per pool that does what no caller should have to.
 //!
-//! It creates every worker, keeps the minimum and the spares, retires idle workers, joins those that
-//! have exited, and looks after the line. Each duty works from the pool's present state and returns
-//! when it is next due, so one event and one timer drive them all.
+//! It creates every worker, keeps the minimum and the spares, retires idle workers, joins those
+//! that have exited, and looks after the line. Each duty works from the pool's present state and
+//! returns when it is next due, so one event and one timer drive them all.
 //!
 //! Workers inherit from the keeper, which has the pool's CPU set, and the higher of the pool's
 //! priority and its builder's. It stays until a closed pool has no worker left, or is dropped.

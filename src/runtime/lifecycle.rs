@@ -1,9 +1,9 @@
 //! A worker's creation, count and retirement.
 //!
 //! The count goes up after a slot gains a worker (`add`), and down before it loses one (`remove`).
-//! So it may be too low for a moment, and is never too high: no pass can go below the minimum, and a
-//! caller that counts as many workers as admissions knows that one is idle. Retiring workers do not
-//! count.
+//! So it may be too low for a moment, and is never too high: no pass can go below the minimum, and
+//! a caller that counts as many workers as admissions knows that one is idle. Retiring workers do
+//! not count.
 
 use std::io;
 use std::sync::Arc;

@@ -288,7 +288,8 @@ impl State {
         loop {
             let hides = seen.is_parked() && if_asleep == IfAsleep::TakeAndHide;
             let claimed = seen.with_phase(I::PHASE) | if hides { HIDDEN } else { 0 };
-            // ORDERING: pairs with the Release in `make_idle`: the last owner is done with the slot.
+            // ORDERING: pairs with the Release in `make_idle`: the last owner is done with the
+            // slot.
             match self.0.compare_exchange(seen.0, claimed, Acquire, Relaxed) {
                 Ok(_) => return Ok(()),
                 Err(word) => seen = Snapshot(word),

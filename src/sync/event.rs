@@ -1,9 +1,9 @@
 //! A count of notifications that any number of threads can sleep on.
 //!
 //! A sleeper reads the count, checks its condition, and sleeps only while the count is the same. A
-//! notifier changes the condition and then the count. So either the sleeper's check sees the change,
-//! or its sleep sees the count. Nobody takes a lock, and only the first notifier after a sleep makes
-//! a system call.
+//! notifier changes the condition and then the count. So either the sleeper's check sees the
+//! change, or its sleep sees the count. Nobody takes a lock, and only the first notifier after a
+//! sleep makes a system call.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

@@ -1,8 +1,8 @@
 //! State that starts afresh in the child of a `fork`.
 //!
 //! A child has the parent's memory and none of its other threads, so any lock may be held for good
-//! and any update half done. The child therefore leaves such a value alone, and links a successor to
-//! it on first use. All that `fork` itself does is add one to a count.
+//! and any update half done. The child therefore leaves such a value alone, and links a successor
+//! to it on first use. All that `fork` itself does is add one to a count.
 
 use crate::sys::process::fork_count;
 use crate::sys::unmodelled::OnceBox;

@@ -15,8 +15,8 @@ use crate::sys::unmodelled::{AtomicUsize, OnceBox};
 /// Whether a worker that has run out of work polls for more before it sleeps.
 ///
 /// Handing a job to a polling worker costs one cache-line transfer. Waking a sleeping one costs a
-/// system call and a context switch. Nothing polls if the pool and the
-/// thread that builds it have only one CPU between them.
+/// system call and a context switch. Nothing polls if the pool and the thread that builds it have
+/// only one CPU between them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Spin {
     /// Poll for up to 50 µs after a job, and around the time when the next is due if jobs come on a
@@ -136,7 +136,8 @@ impl Policy {
         }
     }
 
-    /// For a thread that has the pool's CPU set. A pool with CPUs of its own need not leave one for the caller.
+    /// For a thread that has the pool's CPU set. A pool with CPUs of its own need not leave one for
+    /// the caller.
     pub(crate) fn set_cpus(&self, cpus: usize, are_its_own: bool) {
         self.pollers.get_or_init(|| Box::new(Pollers::of_this_thread(cpus)));
         if self.spin != Spin::Never {

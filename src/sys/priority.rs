@@ -1,6 +1,6 @@
 //! What can be asked of the scheduler.
 
-/// A thread's scheduling priority. The levels do not depend on the calling thread's. On Linux they
+/// A thread's scheduling priority. The levels do not depend on the calling thread's. On Linux
 /// and Android they are absolute; elsewhere they apply within the process's own priority.
 ///
 /// | | Linux and Android: nice value | macOS and iOS: `SCHED_OTHER` | Windows |
@@ -18,8 +18,8 @@
 /// Each of them takes a thread out of a real-time policy. Linux lets a thread raise its priority
 /// only with `CAP_SYS_NICE` or a suitable `RLIMIT_NICE`, and ignores it under `SCHED_IDLE`.
 ///
-/// On macOS and iOS, workers do not take the building thread's quality-of-service class, and one that has
-/// been given a priority cannot join such a class afterwards.
+/// On macOS and iOS, workers do not take the building thread's quality-of-service class, and one
+/// that has been given a priority cannot join such a class afterwards.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Priority {
     /// For work that should run only on a spare CPU.

@@ -4,8 +4,8 @@
 //! separate cache lines, and callers remember the last `released` they saw. So a start fetches the
 //! workers' line only when the pool looks full.
 //!
-//! The gate also knows how many callers are in line, and when the oldest is due. From then on, a new
-//! call gets only what is left after one place for each of them.
+//! The gate also knows how many callers are in line, and when the oldest is due. From then on, a
+//! new call gets only what is left after one place for each of them.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -101,7 +101,8 @@ impl Gate {
     #[inline]
     fn load_entry(&self) -> u64 {
         // ORDERING: pairs with the Release in `enter`: whoever counts an admission also sees the
-        // releases that came before it. Pairs with `set_capacity` for the slots behind the capacity.
+        // releases that came before it. Pairs with `set_capacity` for the slots behind the
+        // capacity.
         self.entry.word.load(Acquire)
     }
 

@@ -190,8 +190,9 @@ impl Table {
         iter::successors(self.first_hinted(0), |at| self.first_hinted(at.index() + 1))
     }
 
-    /// The `count` slots below `end` whose workers will get the next jobs: the lowest that are idle,
-    /// or that are held and among the lowest of all. Each of those can work out that it is one.
+    /// The `count` slots below `end` whose workers will get the next jobs: the lowest that are
+    /// idle, or that are held and among the lowest of all. Each of those can work out that it is
+    /// one.
     pub(crate) fn next_in_use(
         &self,
         count: usize,

@@ -1,7 +1,8 @@
 //! The order in which waiters are served, and turns that are not taken.
 //!
-//! A test thread can be held up for long enough to lapse. So a wake that should come late is checked
-//! against a lower bound, and what holds only during a turn is tried until it was seen within one.
+//! A test thread can be held up for long enough to lapse. So a wake that should come late is
+//! checked against a lower bound, and what holds only during a turn is tried until it was seen
+//! within one.
 
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};

@@ -193,7 +193,8 @@ fn a_stuck_destructor_holds_up_growth_and_no_worker_that_there_is() {
 fn announce_end_of_process() {
     type Callback = unsafe extern "system" fn(*mut c_void, u32, *mut c_void);
     unsafe extern "C" {
-        /// The start of the image's `IMAGE_TLS_DIRECTORY`. The last of these is its list of callbacks.
+        /// The start of the image's `IMAGE_TLS_DIRECTORY`. The last of these is its list of
+        /// callbacks.
         static _tls_used: [*const Option<Callback>; 4];
     }
     // SAFETY: the list ends with a null, and the calling thread uses no thread-local afterwards.

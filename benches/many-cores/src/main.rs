@@ -1,12 +1,13 @@
 //! Runs the crate's own source, and two mutex pools, on a simulated machine of 2 to 64 cores.
 //!
 //! `machine` has the cores, their caches and the scheduler, and `sys` puts the pool on them. Every
-//! atomic, lock, job cell, futex, clock and thread-local that the pool takes from `sys` is simulated.
+//! atomic, lock, job cell, futex, clock and thread-local that the pool takes from `sys` is
+//! simulated.
 //!
 //! Left out: other plain reads and writes, `Arc` counts (which `try_start` does not touch), the
-//! allocator, store buffers and reordering, prefetching, hyper-threads, distances between cores, the
-//! kernel's own locks and its load balancing. So the results are counts and ratios that
-//! compare designs. They are not times.
+//! allocator, store buffers and reordering, prefetching, hyper-threads, distances between cores,
+//! the kernel's own locks and its load balancing. So the results are counts and ratios that compare
+//! designs. They are not times.
 //!
 //! Words on the command line pick the tables that have them in their names. The run fails if one of
 //! the bounds is lost.

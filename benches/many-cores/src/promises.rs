@@ -1,4 +1,5 @@
-//! The promises that spreading calls over workers could break. A real machine needs three CPUs to get there.
+//! The promises that spreading calls over workers could break. A real machine needs three CPUs to
+//! get there.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;

@@ -15,7 +15,8 @@ use tracing::Instrument;
 
 use crate::password;
 
-/// The header that says how long the request waited for a worker, and what precedes the milliseconds.
+/// The header that says how long the request waited for a worker, and what precedes the
+/// milliseconds.
 pub const WAIT_HEADER: (&str, &str) = ("server-timing", "wait;dur=");
 const MAX_PASSWORDS: usize = 1000;
 

@@ -1,4 +1,5 @@
-//! An axum server on 127.0.0.1 that hashes passwords on the pool, and answers 503 when too many wait.
+//! An axum server on 127.0.0.1 that hashes passwords on the pool, and answers 503 when too many
+//! wait.
 //!
 //! `web_service PORT` serves until Ctrl-C or `SIGTERM`:
 //!

@@ -76,8 +76,8 @@ impl Line {
         counts.waiting.fetch_sub(1, Release);
     }
 
-    /// Passes the gate if it is this waiter's turn, and otherwise has it in line with `waker`. Gives
-    /// `TimedOut` if the lock cannot be had by `deadline`.
+    /// Passes the gate if it is this waiter's turn, and otherwise has it in line with `waker`.
+    /// Gives `TimedOut` if the lock cannot be had by `deadline`.
     pub(crate) fn poll(
         &self,
         shared: &Shared,

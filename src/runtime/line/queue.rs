@@ -95,7 +95,8 @@ impl Queue {
     pub(super) fn insert(&mut self, ticket: Ticket, waker: Waker) -> Option<Waker> {
         match self.others.insert(ticket, Waiter::Asleep(waker))? {
             Waiter::Asleep(old) => return Some(old),
-            // A busy executor would otherwise lapse because of one roll call, and so cause the next.
+            // A busy executor would otherwise lapse because of one roll call, and so cause the
+            // next.
             Waiter::WokenAt(_) => self.next_roll_call = Time::after(LAPSE),
         }
         None

@@ -1,9 +1,10 @@
 //! Predicts when the next job is due from when the last ones came. Pure: no clock and no threads.
 //!
 //! A rhythm is a cycle of up to eight arrivals that repeats with one period. For each length of
-//! cycle, the spans between arrivals that far apart are compared. If most of them agree, that is the
-//! period, and their spread says how wide a window the next arrival needs. A late job, a skipped
-//! beat or a stray job spoils only a few spans, and a new tempo wins once it has the majority.
+//! cycle, the spans between arrivals that far apart are compared. If most of them agree, that is
+//! the period, and their spread says how wide a window the next arrival needs. A late job, a
+//! skipped beat or a stray job spoils only a few spans, and a new tempo wins once it has the
+//! majority.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -105,8 +106,8 @@ impl Rhythm {
         (spread(closest) < gap / TOLERANCE).then_some(Cycle { len, period, slack, hits })
     }
 
-    /// When an arrival should have come: the median of its own time and of what the two cycles before
-    /// it say. So one late job does not make the next seem early.
+    /// When an arrival should have come: the median of its own time and of what the two cycles
+    /// before it say. So one late job does not make the next seem early.
     fn steadied(&self, age: usize, Cycle { len, period, .. }: Cycle) -> u64 {
         let own = self.arrivals[age];
         let mut times = [0, 1, 2].map(|cycles| {

@@ -20,7 +20,8 @@ impl ExitWatch {
         #[cfg(target_os = "linux")]
         return unsafe { libc::pthread_tryjoin_np(thread, ptr::null_mut()) == 0 };
 
-        // SAFETY: likewise. The kernel clears the id as the thread exits, which is what a join awaits.
+        // SAFETY: likewise. The kernel clears the id as the thread exits, which is what a join
+        // awaits.
         #[cfg(target_os = "android")]
         return unsafe {
             libc::pthread_gettid_np(thread) == 0 && libc::pthread_join(thread, ptr::null_mut()) == 0

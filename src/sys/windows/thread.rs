@@ -10,8 +10,8 @@ use windows_sys::Win32::System::Threading::{INFINITE, WaitForSingleObject};
 use super::process::holds_loader_lock;
 use super::settings::Cpus;
 
-/// Returns once the thread is past the loader lock. So a destructor, which holds that lock, can wait
-/// for any job that has been accepted.
+/// Returns once the thread is past the loader lock. So a destructor, which holds that lock, can
+/// wait for any job that has been accepted.
 pub(in crate::sys) fn spawn(
     name: String,
     stack_size: usize,

@@ -10,7 +10,8 @@ use super::*;
 use crate::futures::*;
 use crate::support::*;
 
-/// Pools that poll and that sleep, at their minimum, with workers that will expire, and with spares.
+/// Pools that poll and that sleep, at their minimum, with workers that will expire, and with
+/// spares.
 fn for_each_pool(test: impl Fn(&Trace, &Pool) + Sync) {
     for spin in [Spin::Never, Spin::Adaptive, Spin::Always] {
         for (min, spares) in [(0, 0), (2, 0), (0, 1)] {

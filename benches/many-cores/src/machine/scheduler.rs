@@ -2,8 +2,8 @@
 //!
 //! Each core has a run queue. A woken thread takes an idle core if it can, its last one first, and
 //! otherwise goes back to its last core, where it preempts a thread that has had a turn. Apart from
-//! that, a thread keeps its core until it sleeps or yields, or its time slice ends. A core that runs
-//! out of threads takes one from another queue.
+//! that, a thread keeps its core until it sleeps or yields, or its time slice ends. A core that
+//! runs out of threads takes one from another queue.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
