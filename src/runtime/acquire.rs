@@ -29,7 +29,7 @@ impl Growth {
 }
 
 /// How many busy workers a caller passes over before it searches from the lowest.
-const MOST_RANKS: usize = 4;
+const MOST_RANKS: usize = 16;
 
 /// Post at once: until then a polling worker may take the slot's cache line back.
 #[inline(always)] // A call here would add a twentieth to each refusal.
@@ -89,8 +89,10 @@ fn pass_over<I: Intent>(
     for _ in 0..MOST_RANKS {
         let Some(word) = seen.filter(|word| rank > 0 || !word.is_parked()) else { break };
         if word.is_idle() && (1..spare_cpus).contains(&rank) {
-            // Waking it makes the cycle longer, which is right only if calls still overlap.
-            if table.nth_hinted(rank - 1)?.slot().load_relaxed().is_idle() {
+            // Waking it makes the cycle longer. That pays only if calls still overlap, and come too
+            // fast to search for a lower worker that is free.
+            if table.nth_hinted(rank - 1)?.slot().load_relaxed().is_idle() || !gate.runs_out_again()
+            {
                 break;
             }
             return table.nth_hinted(rank)?.claim(true).ok();

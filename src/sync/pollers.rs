@@ -79,7 +79,9 @@ impl Pollers {
     pub(super) fn while_polling(&self, limit: usize, poll: impl FnOnce(usize) -> bool) -> bool {
         let take =
             |flag: &AtomicUsize| flag.load(Relaxed) == CLEAR && flag.swap(SET, Relaxed) == CLEAR;
-        let mut numbers = iter::once(LAST_FLAG.with(Cell::get)).chain(0..limit);
+        // From the lowest, each search would fetch the line of every worker that is polling.
+        let last = LAST_FLAG.with(Cell::get);
+        let mut numbers = (last..limit).chain(0..last);
         let Some(number) = numbers.find(|&number| take(&self.flags[number])) else {
             return poll(limit);
         };

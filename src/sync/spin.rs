@@ -126,14 +126,8 @@ pub(crate) struct Policy {
 
 impl Policy {
     pub(crate) fn new(spin: Spin) -> Self {
-        let (pollers, spare_cpus, warm_workers) = Default::default();
-        Self {
-            spin,
-            pollers,
-            spare_cpus,
-            warm_workers,
-            warm_until: AtomicTime::new(Time::LONG_AGO),
-        }
+        let (pollers, spare_cpus, warm_workers, warm_until) = Default::default();
+        Self { spin, pollers, spare_cpus, warm_workers, warm_until }
     }
 
     /// For a thread that has the pool's CPU set. A pool with CPUs of its own need not leave one for
@@ -228,7 +222,9 @@ impl Policy {
                 0 => true,
                 left => left == 1 && has_waiters(),
             };
-            spin(&is_ready, |now| is_over(now) || !insists && is_cpu_needed())
+            // Each wake-up would otherwise cost a line transfer for every polling worker.
+            let gives_way = !insists && others >= spare_cpus / 2;
+            spin(&is_ready, |now| is_over(now) || gives_way && is_cpu_needed())
         })
     }
 }

@@ -83,7 +83,8 @@ impl Sub for Time {
     }
 }
 
-/// Orders nothing.
+/// Orders nothing. The default is `LONG_AGO`.
+#[derive(Default)]
 pub(crate) struct AtomicTime(AtomicU64);
 
 impl AtomicTime {
@@ -99,6 +100,10 @@ impl AtomicTime {
     #[inline]
     pub(crate) fn set(&self, time: Time) {
         self.0.store(time.0, Relaxed);
+    }
+
+    pub(crate) fn replace(&self, time: Time) -> Time {
+        Time(self.0.swap(time.0, Relaxed))
     }
 }
 

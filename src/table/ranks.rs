@@ -10,15 +10,19 @@
 //! All of this only picks the slot to try first.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use super::Gate;
 use crate::error::Refusal;
+use crate::sync::{AtomicTime, Time};
 use crate::sys::unmodelled::AtomicUsize;
 
 /// After this many cycles in a row with a single call, the pool is no longer contended.
 const LONE_CYCLES: usize = 16;
 /// Nor is it once a call is refused this far into a cycle.
 const REFUSED_RANKS: usize = 64;
+/// About as long as a wake-up takes.
+const SHORT_CYCLE: Duration = Duration::from_micros(10);
 
 /// How many slots up from the lowest a call tries first.
 pub(crate) type Rank = usize;
@@ -27,6 +31,7 @@ pub(crate) type Rank = usize;
 pub(super) struct Ranks {
     next: AtomicUsize,
     lone_cycles: AtomicUsize,
+    ran_out_at: AtomicTime,
 }
 
 impl Gate {
@@ -66,10 +71,16 @@ impl Gate {
         admitted.map(|()| rank)
     }
 
+    /// Notes that a cycle has run out of awake workers. Returns whether one did just before too.
+    pub(crate) fn runs_out_again(&self) -> bool {
+        let now = Time::now();
+        now - self.ranks().ran_out_at.replace(now) < SHORT_CYCLE
+    }
+
     /// For whoever frees the lowest slot, or gives up on its rank.
     pub(crate) fn start_cycle(&self) {
         self.refresh();
-        let Ranks { next, lone_cycles } = self.ranks();
+        let Ranks { next, lone_cycles, .. } = self.ranks();
         let lone = if next.swap(0, Relaxed) > 1 { 0 } else { lone_cycles.load(Relaxed) + 1 };
         lone_cycles.store(lone % LONE_CYCLES, Relaxed);
         if lone == LONE_CYCLES {
