@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::loads::Calls::{Flood, RoundTrip};
+use crate::loads::Calls::{Flood, RoundTrip, Uneven};
 use crate::loads::Design::{Handoff, Mutex, PollingMutex};
 use crate::loads::{Figures, Load};
 use crate::report::{self, CALLERS, CORES, Results, SHORT_JOB};
@@ -26,7 +26,7 @@ fn bounds(results: &Results) -> Vec<Bound> {
     let ours = |calls, cores, callers| results.of(Handoff, calls, cores, callers);
 
     // A flood keeps several workers busy for each caller, so it needs more cores to have room.
-    for (calls, cores_per_caller, most_lost) in [(RoundTrip, 2, 0.1), (Flood(0), 4, 0.2)] {
+    for (calls, cores_per_caller) in [(RoundTrip, 2), (Flood(0), 4)] {
         let mut bound = |what: &str, figure, allowed| {
             bound(&format!("{}: {what}", report::name(calls)), figure, allowed);
         };
@@ -47,34 +47,38 @@ fn bounds(results: &Results) -> Vec<Bound> {
         let failed = highest(on_each_machine(|it| it.failed_cases).skip(skipped));
         bound(&format!("most failed CASes, {} to 64 cores", CORES[1 + skipped]), failed, 0.0..=0.5);
 
-        let over =
-            |rival| ours(calls, 64, 16).throughput / results.of(rival, calls, 64, 16).throughput;
-        bound("16 callers on 64 cores, over the polling mutex", over(PollingMutex), 4.0..=ANY);
-        bound("16 callers on 64 cores, over the mutex design", over(Mutex), 10.0..=ANY);
-        let rates = CALLERS.map(|callers| ours(calls, 64, callers).throughput);
+        let rates = CALLERS.map(|callers| ours(calls, 64, callers).speed);
         let losses =
             (1..rates.len()).map(|n| 1.0 - rates[n] / highest(rates[..=n].iter().copied()));
-        bound(
-            "share of throughput lost to more callers on 64 cores",
-            highest(losses),
-            0.0..=most_lost,
-        );
+        bound("share of throughput lost to more callers on 64 cores", highest(losses), 0.0..=0.1);
     }
+
+    for calls in [RoundTrip, Flood(0), Uneven(SHORT_JOB)] {
+        for (rival, name, least) in
+            [(PollingMutex, "polling mutex", 4.0), (Mutex, "mutex design", 10.0)]
+        {
+            let what = format!("{}: 16 callers on 64 cores, over the {name}", report::name(calls));
+            let ratio = ours(calls, 64, 16).speed / results.of(rival, calls, 64, 16).speed;
+            bound(&what, ratio, least..=ANY);
+        }
+    }
+    let transfers = CALLERS.map(|callers| ours(Uneven(SHORT_JOB), 64, callers).transfers);
+    bound("Uneven short jobs: most line transfers on 64 cores", highest(transfers), 0.0..=8.5);
 
     let flood = |cores| ours(Flood(0), cores, 1);
     bound("Flood: wakes, one caller on 8 cores", flood(8).wakes, 0.0..=0.005);
+    bound("Flood: one caller, 8 cores over 2", flood(8).speed / flood(2).speed, 1.0..=ANY);
+    let busy_cores = ours(Flood(SHORT_JOB), 16, 1).speed * SHORT_JOB as f64;
     bound(
-        "Flood: one caller, 8 cores over 2",
-        flood(8).throughput / flood(2).throughput,
-        1.0..=ANY,
+        "Flood of short jobs: cores that one caller keeps working, of 15",
+        busy_cores,
+        12.0..=ANY,
     );
-    let busy_cores = ours(Flood(SHORT_JOB), 16, 1).throughput * SHORT_JOB as f64;
-    bound("Short jobs: cores that one caller keeps working, of 15", busy_cores, 12.0..=ANY);
 
     let load = |calls, cores, callers| Load { design: Handoff, calls, cores, callers };
     let changes = [load(RoundTrip, 2, 1), load(RoundTrip, 8, 4)].map(|load| {
         let beside = load.run(Some(Load { calls: Flood(SHORT_JOB), cores: 8, callers: 4, ..load }));
-        (beside.throughput / ours(load.calls, load.cores, load.callers).throughput - 1.0).abs()
+        (beside.speed / ours(load.calls, load.cores, load.callers).speed - 1.0).abs()
     });
     bound("Share of throughput changed by a pool on other cores", highest(changes), 0.0..=0.02);
     all

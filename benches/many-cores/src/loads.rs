@@ -1,4 +1,4 @@
-//! The race's round trips and floods, on the simulated machine.
+//! Round trips, floods and uneven jobs, on the simulated machine.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
+use fastrand::Rng;
 
 use crate::machine::{self, Counts};
 use crate::mutex_pool::MutexPool;
@@ -33,6 +34,9 @@ pub enum Calls {
     RoundTrip,
     /// Each caller starts jobs of this many ticks as fast as they are accepted.
     Flood(u64),
+    /// Jobs of this many ticks on average come at random times, and would keep half of the other
+    /// cores busy. A caller works between its calls, and sheds a job that is refused.
+    Uneven(u64),
 }
 
 /// One pool and its callers, on cores of their own. The pool has a worker for each, and at least 4.
@@ -46,8 +50,9 @@ pub struct Load {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Figures {
-    /// Jobs per tick, which means something only beside another load's.
-    pub throughput: f64,
+    /// Jobs per tick, or for uneven jobs, per tick of dispatch. It means something only beside
+    /// another load's.
+    pub speed: f64,
     // Per job.
     pub transfers: f64,
     pub failed_cases: f64,
@@ -59,13 +64,16 @@ type TryStart = dyn Fn(Job) -> bool;
 #[derive(Clone)]
 struct Job {
     ticks: u64,
+    called_at: u64,
     done: Arc<CachePadded<AtomicU64>>,
 }
 
 impl Job {
     fn run(self) {
+        let dispatch = machine::now() - self.called_at;
         machine::spend(self.ticks);
-        machine::count(|counts| &mut counts.jobs);
+        machine::count(1, |counts| &mut counts.jobs);
+        machine::count(dispatch, |counts| &mut counts.dispatch_ticks);
         self.done.fetch_add(1, Release);
     }
 }
@@ -80,22 +88,34 @@ fn wait_for(done: &AtomicU64, jobs: u64) {
     }
 }
 
-fn call(try_start: &TryStart, calls: Calls, end: u64) {
-    let ticks = if let Calls::Flood(ticks) = calls { ticks } else { 0 };
-    let job = Job { ticks, done: Arc::default() };
-    machine::leave_uncounted(&**job.done);
-    sys::sleep(Duration::from_nanos(START - machine::now()));
-    for started in (1..).take_while(|_| machine::now() < end) {
-        while !try_start(job.clone()) {
-            sys::yield_now();
-        }
-        if calls == Calls::RoundTrip {
-            wait_for(&job.done, started);
+impl Load {
+    fn call(self, caller: usize, try_start: &TryStart, end: u64) {
+        let mut rng = Rng::with_seed(caller as u64);
+        let done = Arc::new(CachePadded::new(AtomicU64::new(0)));
+        let start = |ticks| try_start(Job { ticks, called_at: machine::now(), done: done.clone() });
+        let insist = |ticks| {
+            while !start(ticks) {
+                sys::yield_now();
+            }
+        };
+        machine::leave_uncounted(&**done);
+        sys::sleep(Duration::from_nanos(START - machine::now()));
+        for started in (1..).take_while(|_| machine::now() < end) {
+            match self.calls {
+                Calls::RoundTrip => {
+                    insist(0);
+                    wait_for(&done, started);
+                }
+                Calls::Flood(ticks) => insist(ticks),
+                Calls::Uneven(ticks) => {
+                    let gap = 2 * ticks * self.callers as u64 / (self.cores - self.callers) as u64;
+                    machine::spend(rng.u64(..=2 * gap));
+                    start(rng.u64(..=2 * ticks));
+                }
+            }
         }
     }
-}
 
-impl Load {
     fn build(self) -> Rc<TryStart> {
         let workers = self.cores.max(4);
         if self.design == Design::Handoff {
@@ -109,9 +129,9 @@ impl Load {
     fn run_on(self, cores: Range<usize>, end: u64) {
         machine::allow_cores(machine::core_set(cores));
         let pool = self.build();
-        let start_caller = |_| {
+        let start_caller = |caller| {
             let pool = Rc::clone(&pool);
-            ThreadHandle::new(move || call(&*pool, self.calls, end))
+            ThreadHandle::new(move || self.call(caller, &*pool, end))
         };
         let callers: Vec<_> = (0..self.callers).map(start_caller).collect();
         callers.into_iter().for_each(ThreadHandle::join);
@@ -132,8 +152,12 @@ impl Load {
         let total =
             |of: fn(&Counts) -> u64| counts[..self.cores].iter().map(of).sum::<u64>() as f64;
         let jobs = total(|counts| counts.jobs);
+        let ticks = match self.calls {
+            Calls::Uneven(_) => total(|counts| counts.dispatch_ticks),
+            _ => counted as f64,
+        };
         Figures {
-            throughput: jobs / counted as f64,
+            speed: jobs / ticks,
             transfers: total(|counts| counts.transfers) / jobs,
             failed_cases: total(|counts| counts.failed_cases) / jobs,
             wakes: total(|counts| counts.wakes) / jobs,

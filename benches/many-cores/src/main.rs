@@ -50,18 +50,19 @@ shipped! {
 
 use std::process::ExitCode;
 
-use loads::Calls;
-use report::{Results, SHORT_JOB};
+use loads::Calls::{Flood, RoundTrip, Uneven};
+use report::{LONG_JOB, Results, SHORT_JOB};
 
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args().skip(1).collect();
     let is_wanted = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
     let results = Results::default();
     println!(
-        "Everything here is simulated. Throughput is relative to the table's first row.\n\
+        "Everything here is simulated. Speed is throughput, or for uneven jobs the inverse of the\n\
+         mean dispatch time, and is relative to the table's first row.\n\
          Counts are per job: handoff-pool / polling mutex / mutex design."
     );
-    for calls in [Calls::RoundTrip, Calls::Flood(0), Calls::Flood(SHORT_JOB)] {
+    for calls in [RoundTrip, Flood(0), Flood(SHORT_JOB), Uneven(SHORT_JOB), Uneven(LONG_JOB)] {
         if is_wanted(report::name(calls)) {
             report::print(&results, calls);
         }

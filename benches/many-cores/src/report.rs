@@ -7,6 +7,8 @@ use crate::loads::{Calls, Design, Figures, Load};
 
 /// A job that is worth another core: about as long as 80 line transfers.
 pub const SHORT_JOB: u64 = 5000;
+/// One that outlasts a worker's polling.
+pub const LONG_JOB: u64 = 100_000;
 pub const CORES: [usize; 6] = [2, 4, 8, 16, 32, 64];
 pub const CALLERS: [usize; 6] = [1, 2, 4, 8, 16, 32];
 
@@ -25,7 +27,9 @@ pub fn name(calls: Calls) -> &'static str {
     match calls {
         Calls::RoundTrip => "Round trip",
         Calls::Flood(0) => "Flood",
-        Calls::Flood(_) => "Short jobs",
+        Calls::Flood(_) => "Flood of short jobs",
+        Calls::Uneven(SHORT_JOB) => "Uneven short jobs",
+        Calls::Uneven(_) => "Uneven long jobs",
     }
 }
 
@@ -40,16 +44,17 @@ fn rows() -> impl Iterator<Item = (usize, usize)> {
 
 pub fn print(results: &Results, calls: Calls) {
     println!(
-        "\n| {}, simulated | Throughput | Over polling mutex | Over mutex design \
+        "\n| {}, simulated | Speed | Over polling mutex | Over mutex design \
          | Line transfers | Failed CASes | Wakes |\n|---|--:|--:|--:|--:|--:|--:|",
         name(calls)
     );
-    let unit = results.of(Design::Handoff, calls, CORES[0], 1).throughput;
-    for (cores, callers) in rows() {
+    let unit = results.of(Design::Handoff, calls, CORES[0], 1).speed;
+    let has_room = |&(cores, callers): &_| callers < cores || !matches!(calls, Calls::Uneven(_));
+    for (cores, callers) in rows().filter(has_room) {
         let all = [Design::Handoff, Design::PollingMutex, Design::Mutex]
             .map(|design| results.of(design, calls, cores, callers));
-        let ratios = [unit, all[1].throughput, all[2].throughput]
-            .map(|other| format!("{:.2}x", all[0].throughput / other));
+        let ratios =
+            [unit, all[1].speed, all[2].speed].map(|other| format!("{:.2}x", all[0].speed / other));
         let counts = |of: fn(Figures) -> f64| all.map(|one| format!("{:.2}", of(one))).join(" / ");
         println!(
             "| {cores} cores, {callers} calling | {} | {} | {} | {} |",

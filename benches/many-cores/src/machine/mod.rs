@@ -37,6 +37,8 @@ pub fn core_set(cores: impl IntoIterator<Item = usize>) -> CoreSet {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Counts {
     pub jobs: u64,
+    /// From each job's call to its first step.
+    pub dispatch_ticks: u64,
     pub transfers: u64,
     pub failed_cases: u64,
     pub wakes: u64,
@@ -63,9 +65,9 @@ impl Machine {
         &mut self.scheduler.threads[self.current]
     }
 
-    fn count(&mut self, which: impl FnOnce(&mut Counts) -> &mut u64) {
+    fn count(&mut self, amount: u64, which: impl FnOnce(&mut Counts) -> &mut u64) {
         let Thread { clock, core, .. } = *self.thread();
-        *which(&mut self.counts[core]) += u64::from(self.counted_time.contains(&clock));
+        *which(&mut self.counts[core]) += amount * u64::from(self.counted_time.contains(&clock));
     }
 
     fn add_thread(&mut self, allowed: CoreSet, now: u64, body: impl FnOnce() + 'static) {
@@ -202,7 +204,7 @@ fn fetch(address: usize, access: Access) {
             let (served, is_uncounted) = (line.request(clock, access, ticks), line.is_uncounted);
             machine.thread().clock = served;
             if !is_uncounted {
-                machine.count(|counts| &mut counts.transfers);
+                machine.count(1, |counts| &mut counts.transfers);
             }
         }
         core
@@ -219,8 +221,8 @@ pub fn count_during(time: Range<u64>) {
     with(|machine| machine.counted_time = time);
 }
 
-pub fn count(which: impl FnOnce(&mut Counts) -> &mut u64) {
-    with(|machine| machine.count(which));
+pub fn count(amount: u64, which: impl FnOnce(&mut Counts) -> &mut u64) {
+    with(|machine| machine.count(amount, which));
 }
 
 /// The new thread is allowed the same cores as this one.
@@ -256,7 +258,7 @@ pub fn wake(address: usize, most: usize) {
         (0..most).take_while(wake_one).count()
     });
     for _ in 0..woken {
-        count(|counts| &mut counts.wakes);
+        count(1, |counts| &mut counts.wakes);
         spend(cost::WAKE);
     }
 }

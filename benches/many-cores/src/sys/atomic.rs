@@ -36,7 +36,7 @@ macro_rules! atomic {
             ) -> Result<$type, $type> {
                 machine::touch(self, Access::Write, cost::READ_MODIFY_WRITE);
                 let result = self.0.compare_exchange(old, new, success, failure);
-                result.inspect_err(|_| machine::count(|counts| &mut counts.failed_cases))
+                result.inspect_err(|_| machine::count(1, |counts| &mut counts.failed_cases))
             }
 
             pub(crate) fn fetch_update(
