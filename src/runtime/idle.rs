@@ -6,6 +6,7 @@
 //! just before the next job is due. No promise rests on any of this: a job that is posted to a
 //! sleeping worker wakes it.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use super::Shared;
@@ -20,6 +21,19 @@ const YIELD_EVERY: Duration = Duration::from_millis(1);
 /// Jobs this close together on one CPU are tiny, and their caller was only waiting for that CPU.
 const FLOOD_GAP: Duration = Duration::from_micros(5);
 
+/// How an order came.
+struct Arrival {
+    time: Time,
+    /// The window that caught it, and how long the last round of polls took.
+    caught_in: Option<(Range<Time>, Duration)>,
+}
+
+impl Arrival {
+    fn at(time: Time) -> Self {
+        Self { time, caught_in: None }
+    }
+}
+
 pub(super) struct Idle<'a> {
     shared: &'a Shared,
     at: SlotRef<'a>,
@@ -27,17 +41,26 @@ pub(super) struct Idle<'a> {
     now: Time,
     after_job: Backoff,
     beat: Beat,
+    /// Told to `beat` only at the next wait, so as not to hold up the job.
+    arrival: Option<Arrival>,
 }
 
 impl<'a> Idle<'a> {
     pub(super) fn new(shared: &'a Shared, at: SlotRef<'a>) -> Self {
-        Self { shared, at, now: Time::LONG_AGO, after_job: Backoff::WARY, beat: Beat::default() }
+        let (now, after_job, beat) = (Time::LONG_AGO, Backoff::WARY, Beat::default());
+        Self { shared, at, now, after_job, beat, arrival: None }
     }
 
     /// Returns the word once it holds an order, or has held one that was taken back. Also returns
     /// about when that was.
     #[inline]
     pub(super) fn wait(&mut self) -> (Snapshot, Time) {
+        if let Some(Arrival { time, caught_in }) = self.arrival.take() {
+            if let Some((window, pause)) = caught_in {
+                self.beat.note_poll(window, true, pause);
+            }
+            self.beat.note_arrival(time);
+        }
         // In a stream of jobs, a precise reading here would hold up the next one.
         self.now = Time::recent();
         let (mut start, mut after_job) = (None, self.after_job);
@@ -46,10 +69,9 @@ impl<'a> Idle<'a> {
         self.after_job = after_job;
         if !is_caught {
             self.now = Time::now();
-            let arrival = self.wait_longer(start.unwrap_or(self.now));
-            self.beat.note_arrival(arrival);
+            self.arrival = Some(self.wait_longer(start.unwrap_or(self.now)));
         } else if start.is_some() {
-            self.beat.note_arrival(self.now);
+            self.arrival = Some(Arrival::at(self.now));
         }
         (self.at.slot().load_relaxed(), self.now)
     }
@@ -73,8 +95,7 @@ impl<'a> Idle<'a> {
         self.shared.table.next_in_use(workers, index + 1).any(|at| at.index() == index)
     }
 
-    /// Returns when the order came.
-    fn wait_longer(&mut self, start: Time) -> Time {
+    fn wait_longer(&mut self, start: Time) -> Arrival {
         let (spin, slot) = (&self.shared.spin, self.at.slot());
         let mut next_yield = start + YIELD_EVERY;
         while slot.load_relaxed().order().is_none() {
@@ -100,22 +121,22 @@ impl<'a> Idle<'a> {
             match window {
                 Some(window) if window.start <= self.now => {
                     let is_caught = self.poll_until(|_| window.end, false);
-                    let last_reading = std::mem::replace(&mut self.now, Time::now());
-                    self.beat.note_poll(window, is_caught, self.now - last_reading);
+                    let time = std::mem::replace(&mut self.now, Time::now());
+                    let pause = self.now - time;
                     if is_caught {
-                        return last_reading;
+                        return Arrival { time, caught_in: Some((window, pause)) };
                     }
+                    self.beat.note_poll(window, false, pause);
                 }
                 _ => {
-                    if let Some(posted) =
-                        self.sleep(window.map_or(Time::NEVER, |window| window.start), start)
-                    {
-                        return posted;
+                    let until = window.map_or(Time::NEVER, |window| window.start);
+                    if let Some(posted) = self.sleep(until, start) {
+                        return Arrival::at(posted);
                     }
                 }
             }
         }
-        self.now
+        Arrival::at(self.now)
     }
 
     /// Returns when a caller woke this worker, if one did.
