@@ -28,10 +28,11 @@ fn share(pool: &Pool, each: impl Fn() + Sync) -> (std::thread::Result<()>, Vec<b
     (outcome, items.iter().filter_map(|item| item.1).collect())
 }
 
-/// The slot's next job follows at once. The outcome is who ran the items.
+/// The slot's next job follows at once. The outcome is who ran the items: the caller
+/// takes from the front.
 #[test]
 fn taking_an_offer_back_against_the_worker() {
-    let outcomes = [[false, false], [false, true], [true, false], [true, true]];
+    let outcomes = [[false, false], [false, true], [true, true]];
     check(outcomes.map(Vec::from), || {
         let (pool, data) = (pool_of(1), Data::default());
         let runners = explore(|| {

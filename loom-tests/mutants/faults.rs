@@ -76,8 +76,8 @@ const FAULTS: &[[&str; 5]] = &[
     // sharing
     ["taking_an_offer_back_against_the_worker", "slot/state.rs", "fn take_call_back", "old.0 & CALL == CALL_POSTED", "old.has_call()"],
     ["the_last_item_against_the_callers_return", "slot/call.rs", "fn wait", "self.slot.state.load_acquire().has_call()", "false"],
-    ["a_panic_on_the_caller", "for_each.rs", "fn share", "panics::catch(|| self.take_items())", "Ok(self.take_items())"],
-    ["a_panic_on_the_worker", "for_each.rs", "fn share", "panics::catch(|| self.take_items())", "Ok(self.take_items())"],
+    ["a_panic_on_the_caller", "for_each.rs", "fn share", "panics::catch(|| self.take_items(from))", "Ok(self.take_items(from))"],
+    ["a_panic_on_the_worker", "for_each.rs", "fn share", "panics::catch(|| self.take_items(from))", "Ok(self.take_items(from))"],
     ["a_panic_on_both_sides", "sync/once_slot.rs", "fn put", "self.state.fetch_or(CLAIMED, Relaxed)", "self.state.fetch_or(CLAIMED, Relaxed) & CLOSED"],
     ["an_offer_against_closing", "slot/state.rs", "fn give_back", "CLOSED", "0"],
     ["an_offer_that_a_worker_passes_on", "for_each.rs", "fn share", "acquire::give_back(self.shared, claim)", "if offers == 1 { acquire::give_back(self.shared, claim) }"],
