@@ -102,12 +102,17 @@ impl<'a> Idle<'a> {
             let warm_workers = spin.warm_workers(self.now);
             if self.is_among_next(warm_workers) {
                 let next_look = self.now + spin::BUDGET;
-                if self.poll_until(|_| next_look, true) {
+                // It yields while it counts as polling. Should it lose its CPU there, no other
+                // worker polls in its place, so the system finds a free CPU to move it to.
+                let end = |now| {
+                    if now >= next_yield {
+                        sys::yield_now();
+                        next_yield = now + YIELD_EVERY;
+                    }
+                    next_look
+                };
+                if self.poll_until(end, true) {
                     break;
-                }
-                if self.now >= next_yield {
-                    sys::yield_now();
-                    next_yield = self.now + YIELD_EVERY;
                 }
                 continue;
             }

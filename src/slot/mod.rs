@@ -137,6 +137,12 @@ impl Slot {
         self.state.nudge();
     }
 
+    /// Whether the worker is claimed, and may still be polling. One that has lost its CPU stays so.
+    pub(crate) fn is_yet_to_begin(&self) -> bool {
+        let word = self.load_relaxed();
+        word.is_held() || word.is_running_hot() && self.started_at.get() == Time::NEVER
+    }
+
     /// For a slot that was seen running. Zero if the worker has yet to begin.
     pub(crate) fn running_for(&self) -> Duration {
         Time::now() - self.started_at.get()

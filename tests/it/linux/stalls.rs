@@ -6,6 +6,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use handoff_pool::Spin;
+
 use super::*;
 use crate::support::*;
 
@@ -131,5 +133,18 @@ fn for_each_does_not_wait_for_a_worker_that_has_not_begun() {
             run(&pool, || ());
         }
         assert_eq!(visits.get(), scaled(200) * 10);
+    });
+}
+
+/// Two that polled on one CPU would take turns, and each turn would hold up a job.
+#[test]
+fn no_worker_polls_in_place_of_a_warm_one_that_has_lost_its_cpu() {
+    in_own_process(|| {
+        let pool = builder(2, 2).spin(Spin::Always).build().unwrap();
+        while_frozen(run(&pool, own_id), || {
+            pool.try_start(|| ()).unwrap();
+            let second = folder_of(run(&pool, gettid));
+            eventually(|| is_asleep(&second));
+        });
     });
 }
