@@ -89,59 +89,83 @@ impl<'a> Idle<'a> {
         shared.spin.spin_as_worker(is_over, insists, || shared.gate.has_waiters(), has_order)
     }
 
-    /// Whether this is one of the `workers` workers that get the next jobs.
-    fn is_among_next(&self, workers: usize) -> bool {
+    /// This worker's place among the `workers` that get the next jobs, if it is one of them.
+    fn place_among_next(&self, workers: usize) -> Option<usize> {
         let index = self.at.index();
-        self.shared.table.next_in_use(workers, index + 1).any(|at| at.index() == index)
+        self.shared.table.next_in_use(workers, index + 1).position(|at| at.index() == index)
+    }
+
+    /// How many of the lowest `workers` below this one have lost their CPUs while they polled.
+    fn stalled_below(&self, workers: usize) -> usize {
+        let lower = self.shared.table.used_slots().take(workers.min(self.at.index()));
+        lower.filter(|at| at.slot().is_yet_to_begin()).count()
     }
 
     fn wait_longer(&mut self, start: Time) -> Arrival {
-        let (spin, slot) = (&self.shared.spin, self.at.slot());
         let mut next_yield = start + YIELD_EVERY;
-        while slot.load_relaxed().order().is_none() {
-            let warm_workers = spin.warm_workers(self.now);
-            if self.is_among_next(warm_workers) {
-                let next_look = self.now + spin::BUDGET;
-                // It yields while it counts as polling. Should it lose its CPU there, no other
-                // worker polls in its place, so the system finds a free CPU to move it to.
-                let end = |now| {
-                    if now >= next_yield {
-                        sys::yield_now();
-                        next_yield = now + YIELD_EVERY;
-                    }
-                    next_look
-                };
-                if self.poll_until(end, true) {
-                    break;
+        while self.at.slot().load_relaxed().order().is_none() {
+            let warm_workers = self.shared.spin.warm_workers(self.now);
+            let sleep_until = match self.place_among_next(warm_workers) {
+                // In place of a stalled worker, this one could end up taking turns with it.
+                Some(place) if place + self.stalled_below(warm_workers) >= warm_workers => {
+                    self.now + YIELD_EVERY
                 }
-                continue;
-            }
-            // A dropped permit's worker may have taken this one's place in its sleep.
-            let next = self.shared.table.next_in_use(warm_workers, self.at.index());
-            next.map(SlotRef::slot)
-                .filter(|slot| slot.load_relaxed().is_parked())
-                .for_each(Slot::nudge);
-            let window =
-                self.beat.window(self.now).filter(|_| self.is_among_next(spin.spare_cpus()));
-            match window {
-                Some(window) if window.start <= self.now => {
-                    let is_caught = self.poll_until(|_| window.end, false);
-                    let time = std::mem::replace(&mut self.now, Time::now());
-                    let pause = self.now - time;
-                    if is_caught {
-                        return Arrival { time, caught_in: Some((window, pause)) };
-                    }
-                    self.beat.note_poll(window, false, pause);
+                Some(_) => {
+                    self.poll_warm(&mut next_yield);
+                    continue;
                 }
-                _ => {
-                    let until = window.map_or(Time::NEVER, |window| window.start);
-                    if let Some(posted) = self.sleep(until, start) {
-                        return Arrival::at(posted);
+                None => {
+                    self.nudge_lower(warm_workers);
+                    match self.next_window() {
+                        Some(window) if window.start <= self.now => match self.poll_in(window) {
+                            Some(arrival) => return arrival,
+                            None => continue,
+                        },
+                        window => window.map_or(Time::NEVER, |window| window.start),
                     }
                 }
+            };
+            if let Some(posted) = self.sleep(sleep_until, start) {
+                return Arrival::at(posted);
             }
         }
         Arrival::at(self.now)
+    }
+
+    /// Yields while it counts as polling. Should it lose its CPU there, no other worker polls in
+    /// its place, so the system finds a free CPU to move it to.
+    fn poll_warm(&mut self, next_yield: &mut Time) {
+        let next_look = self.now + spin::BUDGET;
+        let end = |now| {
+            if now >= *next_yield {
+                sys::yield_now();
+                *next_yield = now + YIELD_EVERY;
+            }
+            next_look
+        };
+        self.poll_until(end, true);
+    }
+
+    /// A dropped permit's worker may have taken this one's place among the warm, in its sleep.
+    fn nudge_lower(&self, warm_workers: usize) {
+        let next = self.shared.table.next_in_use(warm_workers, self.at.index()).map(SlotRef::slot);
+        next.filter(|slot| slot.load_relaxed().is_parked()).for_each(Slot::nudge);
+    }
+
+    fn next_window(&mut self) -> Option<Range<Time>> {
+        let window = self.beat.window(self.now)?;
+        self.place_among_next(self.shared.spin.spare_cpus()).and(Some(window))
+    }
+
+    fn poll_in(&mut self, window: Range<Time>) -> Option<Arrival> {
+        let is_caught = self.poll_until(|_| window.end, false);
+        let time = std::mem::replace(&mut self.now, Time::now());
+        let pause = self.now - time;
+        if is_caught {
+            return Some(Arrival { time, caught_in: Some((window, pause)) });
+        }
+        self.beat.note_poll(window, false, pause);
+        None
     }
 
     /// Returns when a caller woke this worker, if one did.

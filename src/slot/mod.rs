@@ -137,10 +137,9 @@ impl Slot {
         self.state.nudge();
     }
 
-    /// Whether the worker is claimed, and may still be polling. One that has lost its CPU stays so.
+    /// Whether a polling worker has yet to see its job. That lasts only if it has lost its CPU.
     pub(crate) fn is_yet_to_begin(&self) -> bool {
-        let word = self.load_relaxed();
-        word.is_held() || word.is_running_hot() && self.started_at.get() == Time::NEVER
+        self.load_relaxed().is_running_hot() && self.started_at.get() == Time::NEVER
     }
 
     /// For a slot that was seen running. Zero if the worker has yet to begin.

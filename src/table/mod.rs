@@ -191,8 +191,8 @@ impl Table {
     }
 
     /// The `count` slots below `end` whose workers will get the next jobs: the lowest that are
-    /// idle, or that are claimed, have yet to begin, and are among the lowest of all. Each of those
-    /// can work out that it is one.
+    /// idle, or that are held and among the lowest of all. Each of those can work out that it is
+    /// one.
     pub(crate) fn next_in_use(
         &self,
         count: usize,
@@ -200,7 +200,8 @@ impl Table {
     ) -> impl Iterator<Item = SlotRef<'_>> {
         let lowest = self.used_slots().take(count);
         let is_next = move |at: &SlotRef<'_>| {
-            at.slot().load_relaxed().is_idle() || at.index() < count && at.slot().is_yet_to_begin()
+            let word = at.slot().load_relaxed();
+            word.is_idle() || word.is_held() && at.index() < count
         };
         let slots = lowest.chain(self.hinted().skip_while(move |at| at.index() < count));
         slots.take_while(move |at| at.index() < end).filter(is_next).take(count)

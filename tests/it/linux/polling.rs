@@ -66,6 +66,24 @@ fn permits_neither_add_to_the_polling_workers_nor_end_their_polling() {
 }
 
 #[test]
+fn warm_straight_after_a_start_has_another_worker_poll() {
+    in_own_process(|| {
+        let pool = builder(2, 2).name("after").build().unwrap();
+        for _ in 0..5 {
+            let gate = Gate::default();
+            let (_opens, job) = (gate.open_on_drop(), gate.job());
+            pool.warm(1, Duration::MAX);
+            eventually_polling(&pool, (cpus() - 1).min(1));
+            let handle = pool.try_reserve().unwrap().spawn(job);
+            pool.warm(1, Duration::MAX);
+            eventually_polling(&pool, (cpus() - 1).min(1));
+            gate.open();
+            handle.join().unwrap();
+        }
+    });
+}
+
+#[test]
 fn a_cpu_is_left_for_a_caller_whose_own_is_among_the_pools() {
     in_own_process(|| {
         let (all, count) = (allowed_cpus(), cpus());

@@ -138,13 +138,18 @@ fn for_each_does_not_wait_for_a_worker_that_has_not_begun() {
 
 /// Two that polled on one CPU would take turns, and each turn would hold up a job.
 #[test]
-fn no_worker_polls_in_place_of_a_warm_one_that_has_lost_its_cpu() {
+fn no_worker_polls_in_place_of_a_warm_one_until_that_has_its_cpu_back() {
     in_own_process(|| {
         let pool = builder(2, 2).spin(Spin::Always).build().unwrap();
+        let (gate, mut second) = (Gate::default(), None);
+        let _opens = gate.open_on_drop();
         while_frozen(run(&pool, own_id), || {
-            pool.try_start(|| ()).unwrap();
-            let second = folder_of(run(&pool, gettid));
-            eventually(|| is_asleep(&second));
+            pool.try_start(gate.job()).unwrap();
+            let second = second.insert(folder_of(run(&pool, gettid)));
+            eventually(|| is_asleep(&*second));
         });
+        // Now the first is running its job.
+        let second = second.unwrap();
+        eventually(|| cpus() == 1 || (0..100).all(|_| !is_asleep(&second)));
     });
 }
