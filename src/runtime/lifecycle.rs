@@ -23,8 +23,8 @@ pub(super) const BATCH: usize = 16;
 pub(crate) struct WorkerCount {
     /// Negative if a worker of a closed pool leaves before it is added.
     count: AtomicIsize,
-    /// Threads that have yet to reach the pool's code.
-    starting: Latch,
+    /// Threads that have yet to map and allocate what they need to start.
+    pub(super) starting: Latch,
     pub(crate) started: AtomicU64,
     pub(crate) retired: AtomicU64,
     pub(crate) spawn_failed: AtomicU64,
@@ -118,10 +118,8 @@ fn create_thread(
     at.details().os_thread_id.store(0, Relaxed);
     let latches = [&shared.workers.starting, &shared.in_start_hook];
     latches.into_iter().for_each(Latch::count_up);
-    let created = shared.threads.spawn_worker(shared, at, name, stack_size, move || {
-        worker.shared.workers.starting.count_down_and_wake();
-        worker.run(token);
-    });
+    let created =
+        shared.threads.spawn_worker(shared, at, name, stack_size, move || worker.run(token));
     match created {
         Ok(()) => _ = shared.workers.started.fetch_add(1, Relaxed),
         Err(_) => latches.into_iter().for_each(Latch::count_down_and_wake),

@@ -53,6 +53,8 @@ impl Worker {
         current::set_worker(Some(Arc::clone(&self)));
         self.at().details().os_thread_id.store(os::thread_id(), Relaxed);
         names::show(&self.name);
+        // The keeper's next check for room takes that room, so an allocation could fail during it.
+        shared.workers.starting.count_down_and_wake();
         self.settings.iter().for_each(ThreadSettings::adopt);
         if let Some(scheduling) = config.scheduling {
             // The keeper has this priority or a higher one, so it is allowed.
