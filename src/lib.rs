@@ -76,7 +76,6 @@
 //! - On Windows no thread can start or exit while any runs its thread-local destructors, so a slow
 //!   one holds up growth and shutdown. Inside one, a shutdown waits only for the jobs, and a call
 //!   that needs a new thread fails. Shut a pool down before unloading the library that holds it.
-//!   Its 15.6 ms timer tick can add a few milliseconds to a timed call's 50.
 
 mod builder;
 mod error;

@@ -31,9 +31,10 @@ impl Time {
     }
 
     /// How long a timed call waits for steps that are quick unless their thread is starved. With a
-    /// late timer on top, the call still returns within 50 ms of its limit.
+    /// late timer on top, the call still returns within 50 ms of its limit. Windows' timers tick
+    /// every 15.6 ms.
     pub(crate) fn with_grace(self) -> Self {
-        self + Duration::from_millis(40)
+        self + Duration::from_millis(if cfg!(windows) { 30 } else { 40 })
     }
 
     #[inline]
