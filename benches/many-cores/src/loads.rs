@@ -61,7 +61,6 @@ pub struct Figures {
 
 type TryStart = dyn Fn(Job) -> bool;
 
-#[derive(Clone)]
 struct Job {
     ticks: u64,
     called_at: u64,
