@@ -12,7 +12,6 @@ use crate::runtime::acquire::{self, Growth};
 use crate::runtime::line::Ticket;
 use crate::runtime::{Shared, keeper};
 use crate::sync::{Event, PerProcess, Time};
-use crate::table::Rank;
 
 /// A wait for a worker that does not borrow its pool, from
 /// [`Pool::reserve_owned`](crate::Pool::reserve_owned).
@@ -80,7 +79,7 @@ impl<'a> Reservation<'a> {
         if self.ticket.is_some() {
             return Poll::Pending;
         }
-        match self.shared.gate.admit_ranked() {
+        match self.shared.gate.admit_caller() {
             Err(Refusal::Full) => {
                 let shared = &self.shared;
                 keeper::start_in_child(shared).map_err(Refusal::Spawn)?;
@@ -88,21 +87,21 @@ impl<'a> Reservation<'a> {
                 self.ticket = Some(ticket.ok_or_else(|| shared.count(Refusal::Full))?);
                 Poll::Pending
             }
-            admitted => Poll::Ready(admitted.and_then(|rank| self.claim(rank))),
+            admitted => Poll::Ready(admitted.and_then(|()| self.claim())),
         }
     }
 
     fn poll_in_line(&mut self, waker: &Waker) -> Poll<Result<Permit<'a>, Refusal>> {
         let (line, ticket) = (&self.shared.line, self.ticket.expect("it has had to wait"));
         let admitted = ready!(line.poll(&self.shared, ticket, waker, self.limit));
-        let outcome = admitted.and_then(|()| self.claim(0));
+        let outcome = admitted.and_then(|()| self.claim());
         line.end_wait(ticket, matches!(outcome, Err(Refusal::TimedOut)));
         self.ticket = None;
         Poll::Ready(outcome)
     }
 
-    fn claim(&self, rank: Rank) -> Result<Permit<'a>, Refusal> {
-        let (_, claim) = acquire::claim_admitted(&self.shared, Growth::Until(self.limit), rank)?;
+    fn claim(&self) -> Result<Permit<'a>, Refusal> {
+        let (_, claim) = acquire::claim_admitted(&self.shared, Growth::Until(self.limit), None)?;
         Ok(Permit::new(self.shared.clone(), claim))
     }
 }

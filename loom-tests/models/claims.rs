@@ -144,10 +144,10 @@ fn taking_a_sleeper_against_a_scan() {
     });
 }
 
-/// Ranks only pick the slot to try first, so each call still gets one of two workers. The outcome
+/// Marks only pick the slot to try first, so each call still gets one of two workers. The outcome
 /// is our slot.
 #[test]
-fn two_ranked_calls() {
+fn two_calls_that_mark_their_slots() {
     check([Some(0), Some(1)], || {
         let (shared, pool) = with_pool(shared(builder(2, 2), 2));
         shared.gate.set_contended(true);

@@ -1,6 +1,7 @@
 //! Single parts. In a whole pool, a neighbour's ordering can stand in for a missing one of theirs.
 
 use super::*;
+use crate::slot::Slot;
 use crate::sync::{Event, Latch, OnceSlot, Time};
 use crate::sys::AtomicBool;
 use crate::table::{Gate, Table};
@@ -60,17 +61,17 @@ fn the_gate_passes_on_what_it_remembers() {
     });
 }
 
-/// The end of a cycle of ranks also has the gate remember the releases, for a caller that then
-/// reads none itself. The outcome is whether that caller got in.
+/// A batch of freed slots also has the gate remember the releases, for a caller that then reads
+/// none itself. The outcome is whether that caller got in.
 #[test]
-fn the_gate_passes_on_what_a_cycle_saw() {
+fn the_gate_passes_on_what_a_leader_saw() {
     check([false, true], || {
         let shared = Arc::new((Gate::new(1), Data::default()));
         shared.0.admit().unwrap();
         let leave = |(gate, data): &(Gate, Data)| {
             data.bump();
             assert!(!gate.release());
-            gate.start_cycle();
+            gate.bring_batch(&Slot::new());
         };
         let enter = |(gate, data): &(Gate, Data)| gate.admit().map(|()| data.bump()).is_ok();
         let ((), is_in) = race(&shared, leave, enter);

@@ -15,7 +15,7 @@ const FAULTS: &[[&str; 5]] = &[
     ["the_hint_bitmap", "table/mod.rs", "fn hide", "!is_hidden", "false"],
     ["two_scans_and_two_idle_workers", "runtime/shared.rs", "fn release_slot", "at.restore_hint(idle)", "()"],
     ["taking_a_sleeper_against_a_scan", "runtime/shared.rs", "fn release_slot", "at.restore_hint(idle)", "if at.index() == 0 { at.restore_hint(idle) }"],
-    ["two_ranked_calls", "runtime/acquire.rs", "fn claim_admitted", "search(shared, growth)", "if rank > 0 { Err(Refusal::NoIdleWorker) } else { search(shared, growth) }"],
+    ["two_calls_that_mark_their_slots", "runtime/acquire.rs", "fn claim_admitted", "search(shared, growth)", "Err(Refusal::NoIdleWorker)"],
     // edges
     ["hiding_reaches_the_worker_that_finishes", "slot/state.rs", "fn hide", "HIDDEN", "0"],
     ["a_leaver_reaches_the_keeper", "slot/state.rs", "fn begin_creating", "old.is_empty()", "true"],
@@ -54,7 +54,7 @@ const FAULTS: &[[&str; 5]] = &[
     ["the_gate_orders_its_users", "table/gate.rs", "fn enter", "free(exit) <= 0", "free(exit) < 0"],
     ["the_gate_never_refuses_falsely", "table/gate.rs", "fn enter", "free(exit) <= 0", "true"],
     ["the_gate_passes_on_what_it_remembers", "table/gate.rs", "exit_seen.store(", "exit", "exit + ONE"],
-    ["the_gate_passes_on_what_a_cycle_saw", "table/gate.rs", "fn refresh", "self.load_exit()", "self.load_exit() + ONE"],
+    ["the_gate_passes_on_what_a_leader_saw", "table/gate.rs", "fn refresh", "self.load_exit()", "self.load_exit() + ONE"],
     ["a_new_capacity_comes_with_its_slots", "table/mod.rs", "len.fetch_max(", "capacity", "0"],
     ["a_vacant_slot_comes_with_its_segment", "table/mod.rs", "fn extend_to", "segment.end() < capacity", "false"],
     ["a_used_slot_comes_with_its_segment", "table/mod.rs", "reach.fetch_max(", "index + 1", "*index"],
@@ -88,7 +88,7 @@ const FAULTS: &[[&str; 5]] = &[
     ["an_async_shutdown_against_the_last_exit", "runtime/shutdown.rs", "fn wake_if_done", "done.count_down_and_wake()", "_ = done.count_down()"],
     ["an_async_shutdown_against_a_permits_job", "runtime/threads.rs", "fn is_held_by_permit", "at.slot().load_acquire().is_reserved()", "!at.slot().load_acquire().is_empty()"],
     // waiting
-    ["a_waiter_against_a_finishing_job", "table/gate.rs", "exit.fetch_or(", "WAITING", "0"],
+    ["a_waiter_against_a_finishing_job", "table/gate.rs", "exit.word.fetch_or(", "WAITING", "0"],
     ["a_waiter_against_a_dropped_permit", "runtime/line/mod.rs", "fn serve_on_keeper", "shared.keeper.notify()", "()"],
     ["a_waiter_against_added_capacity", "runtime/shared.rs", "fn resize", "self.line.serve(self)", "()"],
     ["a_waiter_against_closing", "runtime/shutdown.rs", "fn close", "shared.line.serve(shared)", "()"],

@@ -5,16 +5,17 @@
 //! has made progress. With fewer workers, it asks the keeper for more.
 //!
 //! That scan (`search`) is the last resort, and the promises rest on it alone. Before it, a caller
-//! tries the slot whose rank it has, and then a few more among the workers that are awake.
+//! tries the lowest slot, or in a contended pool the lowest that no other call has marked.
 
+use std::mem;
 use std::sync::Arc;
 
 use super::{Shared, growth};
 use crate::error::Refusal;
-use crate::slot::{Claim, Holding, Intent, Slot, Snapshot};
+use crate::slot::{Claim, Holding, IfAsleep, Intent, Slot, Snapshot};
 use crate::sync::Time;
 use crate::sys;
-use crate::table::Rank;
+use crate::table::SlotRef;
 
 /// What a caller does if no worker is idle.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,8 +29,8 @@ impl Growth {
     pub(crate) const ALLOWED: Self = Self::Until(Time::NEVER);
 }
 
-/// How many busy workers a caller passes over before it searches from the lowest.
-const MOST_RANKS: usize = 16;
+/// How often a caller of a contended pool tries for an unmarked slot before it searches.
+const MOST_TRIES: usize = 16;
 
 /// Post at once: until then a polling worker may take the slot's cache line back.
 #[inline(always)] // A call here would add a twentieth to each refusal.
@@ -41,14 +42,8 @@ pub(crate) fn claim<I: Intent>(
     if let Some(None) = lowest {
         refuse_if_none_idle(shared)?;
     }
-    let rank = shared.gate.admit_ranked()?;
-    // In a large table, scanning again would add a tenth to the call.
-    if let (0, Some(Some(at))) = (rank, lowest) {
-        if let Ok(claim) = at.claim(true) {
-            return Ok((at.slot(), claim));
-        }
-    }
-    claim_admitted(shared, growth, rank)
+    shared.gate.admit_caller()?;
+    claim_admitted(shared, growth, lowest.flatten())
 }
 
 /// Spares a caller that will be refused from writing to the gate, which all callers share.
@@ -63,67 +58,77 @@ fn refuse_if_none_idle(shared: &Shared) -> Result<(), Refusal> {
     }
 }
 
-/// For a caller that has passed the gate. A refusal releases its admission.
+/// For a caller that has passed the gate. A refusal releases its admission. It passes the `lowest`
+/// hinted slot if it has looked, since in a large table a second scan adds a tenth to the call.
 #[inline]
-pub(crate) fn claim_admitted<I: Intent>(
-    shared: &Arc<Shared>,
+pub(crate) fn claim_admitted<'a, I: Intent>(
+    shared: &'a Arc<Shared>,
     growth: Growth,
-    rank: Rank,
-) -> Result<(&Slot, Claim<I>), Refusal> {
-    claim_at_rank(shared, rank).or_else(|seen| {
-        let claim = pass_over(shared, rank, seen).map_or_else(|| search(shared, growth), Ok)?;
-        Ok((shared.table.at(claim.index()).slot(), claim))
-    })
+    lowest: Option<SlotRef<'a>>,
+) -> Result<(&'a Slot, Claim<I>), Refusal> {
+    let claimed = if shared.gate.is_contended() {
+        claim_unmarked(shared)
+    } else if let Some(at) = lowest.or_else(|| shared.table.first_hinted(0)) {
+        match at.claim() {
+            Ok(claim) => return Ok((at.slot(), claim)),
+            Err(seen) => after_collision(shared, at, seen),
+        }
+    } else {
+        None
+    };
+    let claim = claimed.map_or_else(|| search(shared, growth), Ok)?;
+    Ok((shared.table.at(claim.index()).slot(), claim))
 }
 
-/// Only the first rank takes a worker that is asleep. A failure shows the slot, if there is one.
-#[inline]
-fn claim_at_rank<I: Intent>(
-    shared: &Shared,
-    rank: Rank,
-) -> Result<(&Slot, Claim<I>), Option<Snapshot>> {
-    let at = shared.table.nth_hinted(rank).ok_or(None)?;
-    Ok((at.slot(), at.claim(rank == 0)?))
-}
-
-/// For a caller whose rank failed: takes further ranks, as far as there are CPUs for workers.
+/// For a caller that has found the lowest worker busy.
 #[cold]
-fn pass_over<I: Intent>(
+fn after_collision<I: Intent>(
     shared: &Shared,
-    mut rank: Rank,
-    mut seen: Option<Snapshot>,
+    at: SlotRef<'_>,
+    seen: Snapshot,
 ) -> Option<Claim<I>> {
-    let (gate, table, spare_cpus) = (&shared.gate, &shared.table, shared.spin.spare_cpus());
-    for _ in 0..MOST_RANKS {
-        let Some(word) = seen.filter(|word| rank > 0 || !word.is_parked()) else { break };
-        if word.is_idle() && (1..spare_cpus).contains(&rank) {
-            // Waking it makes the cycle longer. That pays only if calls still overlap, and come too
-            // fast to search for a lower worker that is free.
-            if table.nth_hinted(rank - 1)?.slot().load_relaxed().is_idle() || !gate.runs_out_again()
-            {
+    if shared.spin.spare_cpus().min(shared.workers.get()) > 1 {
+        if !seen.is_parked() {
+            shared.gate.set_contended(true);
+        }
+        return None;
+    }
+    // One more worker would only queue for a CPU, or have to be created. Polling with a load in
+    // place of the claim would fetch the line twice.
+    seen.is_running_hot().then(|| shared.spin.linger(|| at.claim().ok()))?
+}
+
+/// For a caller of a contended pool. It wakes a worker only if none has been freed meanwhile.
+#[cold]
+fn claim_unmarked<I: Intent>(shared: &Shared) -> Option<Claim<I>> {
+    let (gate, table) = (&shared.gate, &shared.table);
+    let cpus = gate.cpus_for_workers(shared.spin.spare_cpus()).min(shared.workers.get());
+    let has_cpu = || gate.marked() < cpus;
+    let mut has_lingered = false;
+    for _ in 0..MOST_TRIES {
+        let is_crowded = !has_cpu();
+        // Workers that outnumber the CPUs come last, so that they soon stop polling.
+        let reused = is_crowded.then(|| gate.reuse_marked(table)).flatten();
+        match reused.or_else(|| gate.mark_next(table)) {
+            Some(at) => match at.slot().claim(at.index(), IfAsleep::Pass) {
+                Ok(claim) => return Some(claim),
+                Err(seen) if !seen.is_idle() => {
+                    gate.note_miss();
+                    continue;
+                }
+                Err(_) if is_crowded || gate.fetch_batch() => gate.unmark(at),
+                Err(_) => return at.slot().claim(at.index(), IfAsleep::Take).ok(),
+            },
+            None if is_crowded || gate.fetch_batch() => {}
+            None => break,
+        }
+        if is_crowded {
+            if mem::replace(&mut has_lingered, true) {
                 break;
             }
-            return table.nth_hinted(rank)?.claim(true).ok();
+            // One more worker would only queue for a CPU, or have to be created.
+            shared.spin.linger(|| (gate.has_freed() || has_cpu()).then_some(()))?;
         }
-        if rank + 1 >= spare_cpus.min(shared.workers.get()) {
-            // One more worker would only queue for a CPU, or have to be created. So wait for the
-            // lowest, which has the oldest job.
-            let at = table.first_hinted(0).filter(|at| at.slot().load_relaxed().is_running_hot());
-            // Polling with a load in place of the claim would fetch the line twice.
-            match at.and_then(|at| shared.spin.linger(|| at.claim(true).ok())) {
-                None => break,
-                claim => return claim,
-            }
-        }
-        gate.set_contended(true);
-        rank = gate.take_rank();
-        match claim_at_rank(shared, rank) {
-            Ok((_, claim)) => return Some(claim),
-            Err(word) => seen = word,
-        }
-    }
-    if rank > 0 {
-        gate.start_cycle();
     }
     None
 }

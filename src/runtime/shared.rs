@@ -147,11 +147,10 @@ impl Shared {
     #[must_use]
     pub(crate) fn release_slot(&self, at: SlotRef<'_>, idle: BecameIdle) -> bool {
         at.restore_hint(idle);
+        let is_leader = self.gate.is_contended() && self.gate.note_freed(at.index());
         let has_waiters = self.gate.release();
-        let is_lowest =
-            || self.table.first_hinted(0).is_none_or(|first| first.index() >= at.index());
-        if self.gate.is_contended() && is_lowest() {
-            self.gate.start_cycle();
+        if is_leader {
+            self.gate.bring_batch(at.slot());
         }
         has_waiters
     }

@@ -38,6 +38,15 @@ impl StripedCounter {
     }
 }
 
+/// A number that few other threads have, even in its low bits. It can change.
+#[inline]
+pub(crate) fn thread_number() -> usize {
+    if STRIPE.with(Cell::get) == 0 {
+        take_next_stripe();
+    }
+    STRIPE.with(Cell::get)
+}
+
 #[cold]
 fn take_next_stripe() {
     static NEXT: AtomicUsize = AtomicUsize::new(1);

@@ -102,10 +102,6 @@ impl AtomicTime {
     pub(crate) fn set(&self, time: Time) {
         self.0.store(time.0, Relaxed);
     }
-
-    pub(crate) fn replace(&self, time: Time) -> Time {
-        Time(self.0.swap(time.0, Relaxed))
-    }
 }
 
 /// Intervals that double, from 100 µs.

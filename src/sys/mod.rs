@@ -53,7 +53,7 @@ pub(crate) use std::thread_local;
 pub(crate) mod unmodelled {
     pub(crate) use once_cell::race::OnceBox;
     pub(crate) use std::sync::Mutex;
-    pub(crate) use std::sync::atomic::{AtomicIsize, AtomicU64, AtomicUsize};
+    pub(crate) use std::sync::atomic::{AtomicIsize, AtomicU32, AtomicU64, AtomicUsize};
 }
 
 /// Sleeps while `word` holds `expected`, for at most `timeout`. May return early.

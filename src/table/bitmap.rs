@@ -24,27 +24,13 @@ impl Bitmap {
         self.0[offset / 64].fetch_and(!(1 << (offset % 64)), Relaxed);
     }
 
-    /// The member that has `n` others below it, or else `n` less the number of members.
+    /// The lowest member that is at least `start`. `skipped` gives the offsets to leave out, of the
+    /// 64 from the one that it is given.
     #[inline]
-    pub(crate) fn nth(&self, mut n: usize) -> Result<usize, usize> {
-        for (index, word) in self.0.iter().enumerate() {
-            let mut bits = word.load(Relaxed);
-            while bits != 0 {
-                if n == 0 {
-                    return Ok(index * 64 + bits.trailing_zeros() as usize);
-                }
-                (bits, n) = (bits & (bits - 1), n - 1);
-            }
-        }
-        Err(n)
-    }
-
-    /// The lowest member that is at least `start`.
-    #[inline]
-    pub(crate) fn first_from(&self, start: usize) -> Option<usize> {
+    pub(crate) fn first_from(&self, start: usize, skipped: impl Fn(usize) -> u64) -> Option<usize> {
         let mut wanted = u64::MAX << (start % 64);
         for (index, word) in self.0.iter().enumerate().skip(start / 64) {
-            match word.load(Relaxed) & wanted {
+            match word.load(Relaxed) & wanted & !skipped(index * 64) {
                 0 => wanted = u64::MAX,
                 bits => return Some(index * 64 + bits.trailing_zeros() as usize),
             }

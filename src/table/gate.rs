@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crossbeam_utils::CachePadded;
 
-use super::ranks::Ranks;
+use super::marks::{Freed, Marks};
 use crate::error::Refusal;
 use crate::sync::{AtomicTime, Time};
 use crate::sys::{AtomicU64, unmodelled};
@@ -44,14 +44,20 @@ struct Entry {
     waiters: AtomicU64,
     /// When new calls must stop overtaking them.
     waiter_due: AtomicTime,
-    ranks: Ranks,
+    marks: Marks,
+}
+
+#[derive(Default)]
+struct Exit {
+    /// Releases and `WAITING`.
+    word: AtomicU64,
+    freed: Freed,
 }
 
 pub(crate) struct Gate {
     entry: CachePadded<Entry>,
-    /// Releases and `WAITING`.
-    exit: CachePadded<AtomicU64>,
-    /// Whether calls take ranks.
+    exit: CachePadded<Exit>,
+    /// Whether calls mark their slots.
     pub(super) is_contended: CachePadded<unmodelled::AtomicUsize>,
 }
 
@@ -86,16 +92,21 @@ impl Gate {
                 exit_seen: AtomicU64::new(0),
                 waiters: AtomicU64::new(0),
                 waiter_due: AtomicTime::new(Time::NEVER),
-                ranks: Ranks::default(),
+                marks: Marks::default(),
             }),
-            exit: CachePadded::new(AtomicU64::new(0)),
+            exit: CachePadded::default(),
             is_contended: CachePadded::default(),
         }
     }
 
     #[inline]
-    pub(super) fn ranks(&self) -> &Ranks {
-        &self.entry.ranks
+    pub(super) fn marks(&self) -> &Marks {
+        &self.entry.marks
+    }
+
+    #[inline]
+    pub(super) fn freed(&self) -> &Freed {
+        &self.exit.freed
     }
 
     #[inline]
@@ -109,7 +120,7 @@ impl Gate {
     #[inline]
     fn load_exit(&self) -> u64 {
         // ORDERING: pairs with `release`: whoever counts a release also sees its job's work.
-        self.exit.load(Acquire)
+        self.exit.word.load(Acquire)
     }
 
     #[inline]
@@ -169,9 +180,9 @@ impl Gate {
         self.entry.waiter_due.set(oldest_due);
         self.entry.waiters.store((count as u64 * ONE) | parity, Relaxed);
         if count > 0 && !had_any {
-            self.exit.fetch_or(WAITING, Relaxed);
+            self.exit.word.fetch_or(WAITING, Relaxed);
         } else if count == 0 && had_any {
-            self.exit.fetch_and(!WAITING, Relaxed);
+            self.exit.word.fetch_and(!WAITING, Relaxed);
         }
     }
 
@@ -180,7 +191,7 @@ impl Gate {
     #[must_use]
     pub(crate) fn release(&self) -> bool {
         // ORDERING: pairs with `load_exit`.
-        self.exit.fetch_add(ONE, Release) & WAITING != 0
+        self.exit.word.fetch_add(ONE, Release) & WAITING != 0
     }
 
     /// Saves callers a look at the exit word. Cheap for a thread that has both lines anyway.
@@ -188,9 +199,14 @@ impl Gate {
         self.remember(self.load_exit());
     }
 
+    /// Wraps.
+    pub(super) fn releases(&self) -> u64 {
+        self.exit.word.load(Relaxed) >> COUNT_SHIFT
+    }
+
     #[inline]
     pub(crate) fn has_waiters(&self) -> bool {
-        self.exit.load(Relaxed) & WAITING != 0
+        self.exit.word.load(Relaxed) & WAITING != 0
     }
 
     pub(crate) fn capacity(&self) -> usize {

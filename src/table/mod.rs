@@ -1,14 +1,15 @@
 //! Who gets in, and which slot: the gate, the slots, and the scans that find one.
 //!
-//! Scans go from low to high, so high slots fall idle and expire. Calls that overlap take ranks
-//! (`ranks`), so that each tries a different slot.
+//! Scans go from low to high, so high slots fall idle and expire. Calls that overlap mark
+//! their slots (`marks`), so that each tries a different one.
 //!
 //! Hints let a scan skip long jobs and empty stretches. A hint can lag behind its slot, so a caller
 //! that knows of a slot that the hints do not show scans them all.
 
 mod bitmap;
 mod gate;
-mod ranks;
+mod marks;
+mod slot_set;
 
 use std::iter;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -17,7 +18,6 @@ use bitmap::Bitmap;
 use crossbeam_utils::CachePadded;
 pub(crate) use gate::Gate;
 pub use gate::MAX_CAPACITY;
-pub(crate) use ranks::Rank;
 
 use crate::slot::{BecameIdle, Claim, IfAsleep, Intent, Slot, Snapshot};
 use crate::sync::Event;
@@ -100,12 +100,8 @@ impl<'a> SlotRef<'a> {
     /// A sleeping worker keeps its slot for at least as long as it takes to wake. So where several
     /// slots are in use, it is hidden at once, which saves the next caller a miss.
     #[inline]
-    pub(crate) fn claim<I: Intent>(self, takes_sleeper: bool) -> Result<Claim<I>, Snapshot> {
-        let if_asleep = match (takes_sleeper, self.index()) {
-            (false, _) => IfAsleep::Pass,
-            (true, 0) => IfAsleep::Take,
-            (true, _) => IfAsleep::TakeAndHide,
-        };
+    pub(crate) fn claim<I: Intent>(self) -> Result<Claim<I>, Snapshot> {
+        let if_asleep = if self.index() == 0 { IfAsleep::Take } else { IfAsleep::TakeAndHide };
         let claim = self.slot().claim(self.index(), if_asleep)?;
         if if_asleep == IfAsleep::TakeAndHide && self.slot().load_relaxed().is_hidden() {
             self.segment.idle.remove(self.offset);
@@ -163,23 +159,18 @@ impl Table {
     /// The lowest slot from `start` on that may be idle.
     #[inline]
     pub(crate) fn first_hinted(&self, start: usize) -> Option<SlotRef<'_>> {
-        let mut segment = &self.first;
-        loop {
-            match segment.idle.first_from(start.saturating_sub(segment.start)) {
-                Some(offset) => return Some(SlotRef { segment, offset }),
-                None => segment = segment.next.get()?,
-            }
-        }
+        self.first_hinted_but(start, 0)
     }
 
-    /// The slot that may be idle and has `n` such slots below it.
+    /// Likewise, leaving out a set of slots (`slot_set`).
     #[inline]
-    pub(crate) fn nth_hinted(&self, mut n: usize) -> Option<SlotRef<'_>> {
+    fn first_hinted_but(&self, start: usize, skipped: u128) -> Option<SlotRef<'_>> {
         let mut segment = &self.first;
         loop {
-            match segment.idle.nth(n) {
-                Ok(offset) => return Some(SlotRef { segment, offset }),
-                Err(left) => (segment, n) = (segment.next.get()?, left),
+            let skipped = |offset| slot_set::word_from(segment.start + offset, skipped);
+            match segment.idle.first_from(start.saturating_sub(segment.start), skipped) {
+                Some(offset) => return Some(SlotRef { segment, offset }),
+                None => segment = segment.next.get()?,
             }
         }
     }
@@ -211,7 +202,7 @@ impl Table {
     pub(crate) fn claim_hinted<I: Intent>(&self) -> Option<Claim<I>> {
         let mut start = 0;
         while let Some(at) = self.first_hinted(start) {
-            match at.claim(true) {
+            match at.claim() {
                 Ok(claim) => return Some(claim),
                 Err(seen) if seen.is_closed() => return None,
                 Err(_) => start = at.index() + usize::from(at.hide()),
@@ -223,7 +214,7 @@ impl Table {
     /// Claims the lowest idle slot, whatever the hints say.
     pub(crate) fn claim_any<I: Intent>(&self) -> Option<Claim<I>> {
         let mut idle = self.used_slots().filter(|at| at.slot().load_relaxed().is_idle());
-        idle.find_map(|at| at.claim(true).ok())
+        idle.find_map(|at| at.claim().ok())
     }
 
     /// Follows every transition that empties a slot or retires its worker.

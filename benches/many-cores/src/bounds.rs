@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use crate::loads::Calls::{Flood, RoundTrip, Uneven};
+use crate::loads::Calls::{Flood, RoundTrip, Sleeping, Uneven};
 use crate::loads::Design::{Handoff, Mutex, PollingMutex};
-use crate::loads::{Figures, Load};
+use crate::loads::Load;
 use crate::report::{self, CALLERS, CORES, Results, SHORT_JOB};
 
 const ANY: f64 = f64::INFINITY;
@@ -25,32 +25,22 @@ fn bounds(results: &Results) -> Vec<Bound> {
         |what: &str, figure, allowed| all.push(Bound { what: what.into(), figure, allowed });
     let ours = |calls, cores, callers| results.of(Handoff, calls, cores, callers);
 
-    // A flood keeps several workers busy for each caller, so it needs more cores to have room.
-    for (calls, cores_per_caller) in [(RoundTrip, 2), (Flood(0), 4)] {
-        let mut bound = |what: &str, figure, allowed| {
-            bound(&format!("{}: {what}", report::name(calls)), figure, allowed);
-        };
-        let on_each_machine = |of: fn(Figures) -> f64| {
-            CORES
-                .into_iter()
-                .skip(1)
-                .map(move |cores| of(ours(calls, cores, cores / cores_per_caller)))
-        };
-        let load = format!("4 to 64 cores, {cores_per_caller} for each caller");
-        bound(
-            &format!("most line transfers, {load}"),
-            highest(on_each_machine(|it| it.transfers)),
-            0.0..=6.0,
-        );
-        // On 4 cores a flood keeps every spare CPU busy, and its caller lingers by trying CASes.
-        let skipped = usize::from(calls != RoundTrip);
-        let failed = highest(on_each_machine(|it| it.failed_cases).skip(skipped));
-        bound(&format!("most failed CASes, {} to 64 cores", CORES[1 + skipped]), failed, 0.0..=0.5);
-
+    // All but a round trip keep several workers busy for each caller, and need the cores for them.
+    let callers_by_cores = [(RoundTrip, 2), (Flood(0), 4), (Uneven(SHORT_JOB), 4)];
+    for (calls, cores_per_caller) in callers_by_cores {
+        let on_each_machine = CORES[1..].iter().map(|&cores| (cores, cores / cores_per_caller));
+        let all = on_each_machine.chain(CALLERS.map(|callers| (64, callers)));
+        let all: Vec<_> = all.map(|(cores, callers)| ours(calls, cores, callers)).collect();
+        let what = |count| format!("{}: most {count}, 4 to 64 cores", report::name(calls));
+        bound(&what("line transfers"), highest(all.iter().map(|it| it.transfers)), 0.0..=6.0);
+        bound(&what("failed CASes"), highest(all.iter().map(|it| it.failed_cases)), 0.0..=0.5);
+    }
+    for calls in [RoundTrip, Flood(0)] {
         let rates = CALLERS.map(|callers| ours(calls, 64, callers).speed);
         let losses =
             (1..rates.len()).map(|n| 1.0 - rates[n] / highest(rates[..=n].iter().copied()));
-        bound("share of throughput lost to more callers on 64 cores", highest(losses), 0.0..=0.1);
+        let what = format!("{}: share lost to more callers on 64 cores", report::name(calls));
+        bound(&what, highest(losses), 0.0..=0.1);
     }
 
     for calls in [RoundTrip, Flood(0), Uneven(SHORT_JOB)] {
@@ -62,8 +52,14 @@ fn bounds(results: &Results) -> Vec<Bound> {
             bound(&what, ratio, least..=ANY);
         }
     }
-    let transfers = CALLERS.map(|callers| ours(Uneven(SHORT_JOB), 64, callers).transfers);
-    bound("Uneven short jobs: most line transfers on 64 cores", highest(transfers), 0.0..=8.5);
+
+    // These two hold the count of callers between too low and too high.
+    let [busy, rival] = [Handoff, PollingMutex].map(|of| results.of(of, Uneven(SHORT_JOB), 16, 8));
+    let what = "Uneven short jobs: 8 callers on 16 cores, over the polling mutex";
+    bound(what, busy.speed / rival.speed, 1.0..=ANY);
+    let sleeping = CORES[2..].iter().map(|&cores| ours(Sleeping(SHORT_JOB), cores, 4 * cores));
+    let what = "Sleeping callers: most line transfers, 8 to 64 cores";
+    bound(what, highest(sleeping.map(|it| it.transfers)), 0.0..=6.0);
 
     let flood = |cores| ours(Flood(0), cores, 1);
     bound("Flood: wakes, one caller on 8 cores", flood(8).wakes, 0.0..=0.005);

@@ -37,6 +37,8 @@ pub enum Calls {
     /// Jobs of this many ticks on average come at random times, and would keep half of the other
     /// cores busy. A caller works between its calls, and sheds a job that is refused.
     Uneven(u64),
+    /// Likewise, from callers that sleep between their calls. The jobs get half of all cores.
+    Sleeping(u64),
 }
 
 /// One pool and its callers, on cores of their own. The pool has a worker for each, and at least 4.
@@ -111,6 +113,11 @@ impl Load {
                     machine::spend(rng.u64(..=2 * gap));
                     start(rng.u64(..=2 * ticks));
                 }
+                Calls::Sleeping(ticks) => {
+                    let gap = 2 * ticks * self.callers as u64 / self.cores as u64;
+                    sys::sleep(Duration::from_nanos(rng.u64(..=2 * gap)));
+                    start(rng.u64(..=2 * ticks));
+                }
             }
         }
     }
@@ -152,7 +159,7 @@ impl Load {
             |of: fn(&Counts) -> u64| counts[..self.cores].iter().map(of).sum::<u64>() as f64;
         let jobs = total(|counts| counts.jobs);
         let ticks = match self.calls {
-            Calls::Uneven(_) => total(|counts| counts.dispatch_ticks),
+            Calls::Uneven(_) | Calls::Sleeping(_) => total(|counts| counts.dispatch_ticks),
             _ => counted as f64,
         };
         Figures {

@@ -50,7 +50,7 @@ shipped! {
 
 use std::process::ExitCode;
 
-use loads::Calls::{Flood, RoundTrip, Uneven};
+use loads::Calls::{Flood, RoundTrip, Sleeping, Uneven};
 use report::{LONG_JOB, Results, SHORT_JOB};
 
 fn main() -> ExitCode {
@@ -62,7 +62,8 @@ fn main() -> ExitCode {
          mean dispatch time, and is relative to the table's first row.\n\
          Counts are per job: handoff-pool / polling mutex / mutex design."
     );
-    for calls in [RoundTrip, Flood(0), Flood(SHORT_JOB), Uneven(SHORT_JOB), Uneven(LONG_JOB)] {
+    let uneven = [Uneven(SHORT_JOB), Sleeping(SHORT_JOB), Uneven(LONG_JOB)];
+    for calls in [RoundTrip, Flood(0), Flood(SHORT_JOB)].into_iter().chain(uneven) {
         if is_wanted(report::name(calls)) {
             report::print(&results, calls);
         }

@@ -97,3 +97,50 @@ fn beside_a_long_job_one_job_at_a_time_wakes_one_worker() {
         assert_eq!(slots, [1].into());
     });
 }
+
+/// Slots 128 apart share a mark, and the table's later segments do not begin at a multiple of 64.
+#[test]
+fn in_a_grown_table_with_most_workers_held_one_job_at_a_time_settles_on_the_lowest_free() {
+    const FREE: [usize; 6] = [70, 127, 128, 129, 198, 257];
+    with_pool(5, |pool| {
+        pool.resize(260, 260).unwrap();
+        let mut permits: Vec<_> =
+            (0..260).map(|slot| (slot, pool.try_reserve().unwrap())).collect();
+        permits.retain(|(slot, _)| !FREE.contains(slot));
+        for jobs in 200..220 {
+            on_threads(2 + jobs % 5, &pool, move |pool| {
+                (0..jobs).for_each(|_| assert!(FREE.contains(&slot_of_a_job(pool))))
+            });
+            assert_eq!([(); 3].map(|()| slot_of_a_job(&pool)), [FREE[0]; 3]);
+        }
+    });
+}
+
+#[test]
+fn when_a_long_job_follows_contention_one_job_at_a_time_settles_on_one_worker() {
+    with_pool(CORES, |pool| {
+        for callers in 2..10 {
+            on_threads(callers, &pool, |pool| (0..300).for_each(|_| _ = slot_of_a_job(pool)));
+            pool.try_start(|| sys::sleep(Duration::from_millis(10))).unwrap();
+            // Each worker that is still polling may get one job first.
+            let slots: BTreeSet<_> = (0..1000).map(|_| slot_of_a_job(&pool)).skip(CORES).collect();
+            assert_eq!(slots, [1].into());
+            pool.join_all();
+        }
+    });
+}
+
+#[test]
+fn after_a_peak_overlapping_calls_use_few_workers() {
+    with_pool(CORES, |pool| {
+        (0..2000).for_each(|_| _ = pool.try_start(|| machine::spend(5000)));
+        pool.join_all();
+        let highest = Arc::new(AtomicUsize::new(0));
+        let theirs = Arc::clone(&highest);
+        on_threads(2, &pool, move |pool| {
+            let slots = (0..2000).map(|_| slot_of_a_job(pool));
+            theirs.fetch_max(slots.skip(1000).max().unwrap(), Relaxed);
+        });
+        assert!(highest.load(Relaxed) < 4, "slot {highest:?} cannot expire");
+    });
+}

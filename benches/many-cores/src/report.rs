@@ -30,16 +30,22 @@ pub fn name(calls: Calls) -> &'static str {
         Calls::Flood(_) => "Flood of short jobs",
         Calls::Uneven(SHORT_JOB) => "Uneven short jobs",
         Calls::Uneven(_) => "Uneven long jobs",
+        Calls::Sleeping(_) => "Uneven short jobs, sleeping callers",
     }
 }
 
 /// The cores and callers of a table's rows: one caller and a caller for every two cores on each
-/// machine, and every number of callers on the largest.
-fn rows() -> impl Iterator<Item = (usize, usize)> {
+/// machine, and every number of callers on the largest. Those that sleep outnumber the cores.
+fn rows(calls: Calls) -> Vec<(usize, usize)> {
+    if let Calls::Sleeping(_) = calls {
+        return CORES.map(|cores| (cores, 4 * cores)).into();
+    }
     let all = CORES.into_iter().flat_map(|cores| CALLERS.map(|callers| (cores, callers)));
-    all.filter(|&(cores, callers)| {
-        [1, cores / 2].contains(&callers) || cores == 64 || (cores, callers) == (2, 4)
-    })
+    let is_shown = |&(cores, callers): &_| match (cores, callers) {
+        (2, 4) => !matches!(calls, Calls::Uneven(_)),
+        _ => [1, cores / 2].contains(&callers) || cores == 64,
+    };
+    all.filter(is_shown).collect()
 }
 
 pub fn print(results: &Results, calls: Calls) {
@@ -48,9 +54,9 @@ pub fn print(results: &Results, calls: Calls) {
          | Line transfers | Failed CASes | Wakes |\n|---|--:|--:|--:|--:|--:|--:|",
         name(calls)
     );
-    let unit = results.of(Design::Handoff, calls, CORES[0], 1).speed;
-    let has_room = |&(cores, callers): &_| callers < cores || !matches!(calls, Calls::Uneven(_));
-    for (cores, callers) in rows().filter(has_room) {
+    let rows = rows(calls);
+    let unit = results.of(Design::Handoff, calls, rows[0].0, rows[0].1).speed;
+    for (cores, callers) in rows {
         let all = [Design::Handoff, Design::PollingMutex, Design::Mutex]
             .map(|design| results.of(design, calls, cores, callers));
         let ratios =
