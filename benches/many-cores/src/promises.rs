@@ -133,7 +133,7 @@ fn when_a_long_job_follows_contention_one_job_at_a_time_settles_on_one_worker() 
 #[test]
 fn after_a_peak_overlapping_calls_use_few_workers() {
     with_pool(CORES, |pool| {
-        (0..2000).for_each(|_| _ = pool.try_start(|| machine::spend(5000)));
+        (0..2000).for_each(|_| _ = pool.try_start(|| machine::spend(600)));
         pool.join_all();
         let highest = Arc::new(AtomicUsize::new(0));
         let theirs = Arc::clone(&highest);
@@ -143,4 +143,28 @@ fn after_a_peak_overlapping_calls_use_few_workers() {
         });
         assert!(highest.load(Relaxed) < 4, "slot {highest:?} cannot expire");
     });
+}
+
+/// In the flood, the lowest worker takes a job that outlasts the test.
+#[test]
+fn after_a_flood_one_job_at_a_time_moves_no_more_lines_than_without_one() {
+    let [quiet, flooded] = [0, 2000].map(|jobs| {
+        let counts = with_pool(2 * CORES, move |pool| {
+            let flood = || {
+                for job in 0..jobs {
+                    _ = pool.try_start(move || machine::spend(job % 7 * 2000));
+                }
+            };
+            flood();
+            pool.join_all();
+            pool.try_start(|| sys::sleep(Duration::from_millis(100))).unwrap();
+            flood();
+            (0..1000).for_each(|_| _ = slot_of_a_job(&pool));
+            machine::count_during(machine::now()..u64::MAX);
+            (0..1000).for_each(|_| _ = slot_of_a_job(&pool));
+            machine::count_during(0..0);
+        });
+        counts.iter().map(|counts| counts.transfers).sum::<u64>()
+    });
+    assert!(flooded < quiet + 100, "{flooded} against {quiet}");
 }
