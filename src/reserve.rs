@@ -79,7 +79,7 @@ impl<'a> Reservation<'a> {
         if self.ticket.is_some() {
             return Poll::Pending;
         }
-        match self.shared.gate.admit_caller() {
+        match acquire::admit(&self.shared) {
             Err(Refusal::Full) => {
                 let shared = &self.shared;
                 keeper::start_in_child(shared).map_err(Refusal::Spawn)?;

@@ -10,7 +10,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::{Shared, growth};
+use super::{Shared, current, growth};
 use crate::error::Refusal;
 use crate::slot::{Claim, Holding, IfAsleep, Intent, Slot, Snapshot};
 use crate::sync::Time;
@@ -42,8 +42,20 @@ pub(crate) fn claim<I: Intent>(
     if let Some(None) = lowest {
         refuse_if_none_idle(shared)?;
     }
-    shared.gate.admit_caller()?;
+    admit(shared)?;
     claim_admitted(shared, growth, lowest.flatten())
+}
+
+/// Admits a new call.
+#[inline]
+pub(crate) fn admit(shared: &Shared) -> Result<(), Refusal> {
+    if shared.gate.is_contended() { admit_contended(shared) } else { shared.gate.admit() }
+}
+
+#[cold]
+fn admit_contended(shared: &Shared) -> Result<(), Refusal> {
+    // One of the pool's own workers has a mark that stands for its CPU.
+    shared.gate.admit_and_count(current::role_in(shared.id).is_none())
 }
 
 /// Spares a caller that will be refused from writing to the gate, which all callers share.
@@ -98,7 +110,8 @@ fn after_collision<I: Intent>(
     seen.is_running_hot().then(|| shared.spin.linger(|| at.claim().ok()))?
 }
 
-/// For a caller of a contended pool. It wakes a worker only if none has been freed meanwhile.
+/// For a caller of a contended pool. Before it wakes a worker, it looks for a lower one that has
+/// been freed.
 #[cold]
 fn claim_unmarked<I: Intent>(shared: &Shared) -> Option<Claim<I>> {
     let (gate, table) = (&shared.gate, &shared.table);

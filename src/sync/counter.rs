@@ -40,7 +40,7 @@ impl StripedCounter {
 
 /// A number that few other threads have, even in its low bits. It can change.
 #[inline]
-pub(crate) fn thread_number() -> usize {
+pub(crate) fn thread_tag() -> usize {
     if STRIPE.with(Cell::get) == 0 {
         take_next_stripe();
     }

@@ -16,7 +16,7 @@ pub(crate) mod spin;
 mod time;
 
 pub(crate) use beat::Beat;
-pub(crate) use counter::{StripedCounter, thread_number};
+pub(crate) use counter::{StripedCounter, thread_tag};
 pub(crate) use event::Event;
 pub(crate) use latch::{Completion, Latch};
 pub(crate) use once_slot::OnceSlot;

@@ -15,8 +15,8 @@
 //! All of this only picks the slot to try first.
 
 use std::cell::Cell;
-use std::iter;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{iter, ptr};
 
 use super::slot_set::{self, SlotSet};
 use super::{Gate, SlotRef, Table};
@@ -33,7 +33,8 @@ const MOST_MISSES: u32 = 8;
 const LONE_BATCHES: u32 = 16;
 
 sys::thread_local! {
-    static WAS_REFUSED: Cell<bool> = const { Cell::new(false) };
+    /// A bit for each gate that refused this thread's last call to it.
+    static REFUSED_BY: Cell<u64> = const { Cell::new(0) };
 }
 
 /// In the entry word's cache line.
@@ -52,7 +53,7 @@ pub(super) struct Marks {
 #[derive(Default)]
 pub(super) struct Freed {
     slots: SlotSet,
-    /// The lowest of `slots`, which their bits alone do not tell.
+    /// The lowest slot freed since the last batch, which the bits alone do not tell.
     lowest: AtomicUsize,
     /// This slot and all below it lead.
     leader: AtomicUsize,
@@ -82,27 +83,26 @@ impl Gate {
     pub(crate) fn set_contended(&self, is_contended: bool) {
         if self.is_contended() != is_contended {
             self.is_contended.store(is_contended.into(), Relaxed);
+            // The first slot to be freed leads.
+            self.freed().lowest.store(usize::MAX, Relaxed);
+            self.freed().leader.store(usize::MAX, Relaxed);
         }
     }
 
-    /// Admits a new call.
-    #[inline]
-    pub(crate) fn admit_caller(&self) -> Result<(), Refusal> {
-        if self.is_contended() { self.admit_contended() } else { self.admit() }
-    }
-
-    /// Counting the caller fetches the line for writing, so that the admission needs no second
-    /// transfer and seldom fails. But refusals by a pool that stays full must only read.
-    #[cold]
-    fn admit_contended(&self) -> Result<(), Refusal> {
-        WAS_REFUSED.with(|was_refused| {
-            if !was_refused.get() {
-                self.marks().callers.fetch_or(1 << (sync::thread_number() % 64), Relaxed);
-            }
-            let admitted = self.admit();
-            was_refused.set(admitted.is_err());
-            admitted
-        })
+    /// Admits a new call to a contended pool. Counting the caller fetches the line for writing, so
+    /// that the admission needs no second transfer and seldom fails. But refusals by a pool that
+    /// stays full must only read.
+    pub(crate) fn admit_and_count(&self, needs_cpu: bool) -> Result<(), Refusal> {
+        let gate = 1 << (ptr::from_ref(self).addr() % 61);
+        let refused_by = REFUSED_BY.with(Cell::get);
+        if refused_by & gate == 0 {
+            let caller = u64::from(needs_cpu) << (sync::thread_tag() % 64);
+            self.marks().callers.fetch_or(caller, Relaxed);
+        }
+        let admitted = self.admit();
+        let refused_by = if admitted.is_err() { refused_by | gate } else { refused_by & !gate };
+        REFUSED_BY.with(|cell| cell.set(refused_by));
+        admitted
     }
 
     /// How many of `spare_cpus`, which leave one for a caller, the other callers leave for workers.
@@ -136,11 +136,15 @@ impl Gate {
             self.marks().slots.remove(u128::MAX);
             return self.mark_next(table);
         }
+        let Freed { slots, lone_batches, .. } = self.freed();
         // A write first, so that the line is fetched once.
-        self.freed().lone_batches.store(0, Relaxed);
-        let at = table.first_hinted_but(0, !self.freed().slots.get())?;
-        self.freed().slots.remove(slot_set::bit(at.index()));
-        Some(at)
+        let lone = lone_batches.swap(0, Relaxed);
+        let lowest = table.first_hinted_but(0, !slots.get());
+        match lowest {
+            Some(at) => slots.remove(slot_set::bit(at.index())),
+            None => lone_batches.store(lone, Relaxed),
+        }
+        lowest
     }
 
     fn is_in_order(&self) -> bool {
@@ -156,11 +160,11 @@ impl Gate {
     #[must_use]
     pub(crate) fn note_freed(&self, index: usize) -> bool {
         let Freed { slots, lowest, leader, period, .. } = self.freed();
-        slots.insert(index);
+        let is_new = slots.insert(index);
         lowest.store(lowest.load(Relaxed).min(index), Relaxed);
-        // A leader with a long job is replaced.
-        index <= leader.load(Relaxed)
-            || (self.releases() / PERIOD).abs_diff(period.load(Relaxed)) > 1
+        // The leader has a long job if this slot has been round twice, or a whole period has gone.
+        let is_overdue = !is_new || (self.releases() / PERIOD).abs_diff(period.load(Relaxed)) > 1;
+        index <= leader.load(Relaxed) || is_overdue
     }
 
     pub(crate) fn has_freed(&self) -> bool {
@@ -194,7 +198,7 @@ impl Gate {
         if !self.is_in_order() {
             marks.slots.remove(batch);
         } else if leader.load_relaxed().is_idle() {
-            // Otherwise a call has cleared them meanwhile, and the marks are new ones.
+            // Otherwise a call may have cleared them and made new ones, and it will lead again.
             marks.slots.remove(u128::MAX);
         }
         if lone == LONE_BATCHES {

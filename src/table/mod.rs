@@ -46,7 +46,7 @@ struct Segment {
     start: usize,
     slots: Box<[CachePadded<Slot>]>,
     details: Box<[Details]>,
-    /// Slots that may be idle. A slot that is missing here is marked as hidden.
+    /// Slots that may be idle. A slot that is missing here is flagged as hidden.
     idle: Bitmap,
     next: OnceBox<Segment>,
 }
@@ -111,7 +111,7 @@ impl<'a> SlotRef<'a> {
 
     /// Takes the slot out of later scans until it is idle again. Fails if it is idle already.
     fn hide(self) -> bool {
-        // The bit goes first: once the slot is marked, its worker may set the bit at any moment.
+        // The bit goes first: once the slot is flagged, its worker may set the bit at any moment.
         self.segment.idle.remove(self.offset);
         let is_hidden = self.slot().hide().is_ok();
         if !is_hidden {

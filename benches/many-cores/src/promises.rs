@@ -24,12 +24,37 @@ fn on_threads(threads: usize, pool: &Rc<Pool>, body: impl Fn(&Pool) + Clone + 's
 }
 
 fn with_pool(workers: usize, body: impl FnOnce(Rc<Pool>) + 'static) -> Vec<Counts> {
+    with_pool_on(CORES, workers, body)
+}
+
+fn with_pool_on(
+    cores: usize,
+    workers: usize,
+    body: impl FnOnce(Rc<Pool>) + 'static,
+) -> Vec<Counts> {
     let builder = Pool::builder().min_capacity(workers).max_capacity(workers);
-    machine::run(CORES, || body(Rc::new(builder.build().unwrap())))
+    machine::run(cores, || body(Rc::new(builder.build().unwrap())))
 }
 
 fn slot_of_a_job(pool: &Pool) -> usize {
     pool.try_reserve().unwrap().spawn(current_slot).join().unwrap().unwrap()
+}
+
+/// Counts a thousand, after as many for the pool to settle. They have no handles, whose lines would
+/// depend on the allocator.
+fn count_jobs_one_at_a_time(pool: &Pool) {
+    let run = |_| {
+        _ = pool.try_start(|| ());
+        machine::spend(2000);
+    };
+    (0..1000).for_each(run);
+    machine::count_during(machine::now()..u64::MAX);
+    (0..1000).for_each(run);
+    machine::count_during(0..0);
+}
+
+fn transfers(counts: &[Counts]) -> u64 {
+    counts.iter().map(|counts| counts.transfers).sum()
 }
 
 #[test]
@@ -85,7 +110,7 @@ fn a_pool_that_stays_full_after_contention_refuses_without_moving_a_line() {
         on_threads(4, &pool, |pool| (0..10_000).for_each(|_| assert!(pool.try_reserve().is_err())));
         machine::count_during(0..0);
     });
-    assert!(counts.iter().map(|counts| counts.transfers).sum::<u64>() < 400);
+    assert!(transfers(&counts) < 400);
 }
 
 #[test]
@@ -159,12 +184,50 @@ fn after_a_flood_one_job_at_a_time_moves_no_more_lines_than_without_one() {
             pool.join_all();
             pool.try_start(|| sys::sleep(Duration::from_millis(100))).unwrap();
             flood();
-            (0..1000).for_each(|_| _ = slot_of_a_job(&pool));
-            machine::count_during(machine::now()..u64::MAX);
-            (0..1000).for_each(|_| _ = slot_of_a_job(&pool));
-            machine::count_during(0..0);
+            count_jobs_one_at_a_time(&pool);
         });
-        counts.iter().map(|counts| counts.transfers).sum::<u64>()
+        transfers(&counts)
     });
     assert!(flooded < quiet + 100, "{flooded} against {quiet}");
+}
+
+#[test]
+fn beside_a_long_job_one_job_at_a_time_reuses_one_of_several_warm_workers() {
+    with_pool(4, |pool| {
+        pool.warm(4, Duration::from_millis(2));
+        sys::sleep(Duration::from_micros(100));
+        pool.try_start(|| sys::sleep(Duration::from_millis(10))).unwrap();
+        let slots: BTreeSet<_> = (0..100).map(|_| slot_of_a_job(&pool)).collect();
+        assert_eq!(slots, [1].into());
+    });
+}
+
+/// The permits are taken during contention, so their slots have marks and keep their hints.
+#[test]
+fn beside_permits_from_contention_one_job_at_a_time_moves_no_more_lines_than_beside_others() {
+    let [quiet, contended] = [0, 1000].map(|jobs| {
+        let counts = with_pool_on(4, 4, move |pool| {
+            (0..jobs).for_each(|_| _ = pool.try_start(|| ()));
+            pool.join_all();
+            let _permits = [(); 3].map(|()| pool.try_reserve().unwrap());
+            count_jobs_one_at_a_time(&pool);
+        });
+        transfers(&counts)
+    });
+    assert!(contended < quiet + 100, "{contended} against {quiet}");
+}
+
+/// Every spare CPU has a polling worker, so no call comes to a sleeping one.
+#[test]
+fn when_a_long_job_follows_a_flood_one_job_at_a_time_settles_on_one_worker() {
+    with_pool_on(4, 4, |pool| {
+        for jobs in 1000..1020 {
+            (0..jobs).for_each(|_| _ = pool.try_start(|| ()));
+            pool.join_all();
+            pool.try_start(|| sys::sleep(Duration::from_millis(1))).unwrap();
+            let slots: BTreeSet<_> = (0..100).map(|_| slot_of_a_job(&pool)).skip(8).collect();
+            assert_eq!(slots, [1].into());
+            pool.join_all();
+        }
+    });
 }
