@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use super::{Shared, current, growth};
 use crate::error::Refusal;
-use crate::slot::{Claim, Holding, IfAsleep, Intent, Slot, Snapshot};
+use crate::slot::{Claim, Holding, IfAsleep, Intent, Slot};
 use crate::sync::Time;
 use crate::sys;
 use crate::table::SlotRef;
@@ -83,7 +83,7 @@ pub(crate) fn claim_admitted<'a, I: Intent>(
     } else if let Some(at) = lowest.or_else(|| shared.table.first_hinted(0)) {
         match at.claim() {
             Ok(claim) => return Ok((at.slot(), claim)),
-            Err(seen) => after_collision(shared, at, seen),
+            Err(_) => after_collision(shared, at),
         }
     } else {
         None
@@ -94,11 +94,8 @@ pub(crate) fn claim_admitted<'a, I: Intent>(
 
 /// For a caller that has found the lowest worker busy.
 #[cold]
-fn after_collision<I: Intent>(
-    shared: &Shared,
-    at: SlotRef<'_>,
-    seen: Snapshot,
-) -> Option<Claim<I>> {
+fn after_collision<I: Intent>(shared: &Shared, at: SlotRef<'_>) -> Option<Claim<I>> {
+    let seen = at.slot().load_relaxed();
     if shared.spin.spare_cpus().min(shared.workers.get()) > 1 {
         if !seen.is_parked() {
             shared.gate.set_contended(true);

@@ -156,7 +156,7 @@ impl Gate {
     }
 
     /// Returns whether the slot leads. `bring_batch` must then follow its release.
-    #[inline]
+    #[cold]
     #[must_use]
     pub(crate) fn note_freed(&self, index: usize) -> bool {
         let Freed { slots, lowest, leader, period, .. } = self.freed();
@@ -183,6 +183,7 @@ impl Gate {
     }
 
     /// For whoever has freed the leader. It finishes with one line before it fetches the other.
+    #[cold]
     pub(crate) fn bring_batch(&self, leader: &Slot) {
         let (freed, marks) = (self.freed(), self.marks());
         let batch = freed.take();
