@@ -93,6 +93,7 @@ impl Gate {
     /// that the admission needs no second transfer and seldom fails. But refusals by a pool that
     /// stays full must only read.
     pub(crate) fn admit_and_count(&self, needs_cpu: bool) -> Result<(), Refusal> {
+        // A prime, as the low bits of the address are always clear.
         let gate = 1 << (ptr::from_ref(self).addr() % 61);
         let refused_by = REFUSED_BY.with(Cell::get);
         if refused_by & gate == 0 {
