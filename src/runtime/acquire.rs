@@ -102,8 +102,9 @@ fn after_collision<I: Intent>(shared: &Shared, at: SlotRef<'_>) -> Option<Claim<
         }
         return None;
     }
-    // One more worker would only queue for a CPU, or have to be created. Polling with a load in
-    // place of the claim would fetch the line twice.
+    // One more worker would only queue for a CPU, or have to be created. With no other to spread
+    // calls over, marks would make a flood three times as slow. Polling with a load in place of the
+    // claim would fetch the line twice.
     seen.is_running_hot().then(|| shared.spin.linger(|| at.claim().ok()))?
 }
 
@@ -127,6 +128,7 @@ fn claim_unmarked<I: Intent>(shared: &Shared) -> Option<Claim<I>> {
                     continue;
                 }
                 Err(_) if is_crowded || gate.fetch_batch() => gate.unmark(at),
+                // The mark keeps other calls off it, and clearing its hint would cost each a miss.
                 Err(_) => return at.slot().claim(at.index(), IfAsleep::Take).ok(),
             },
             None if is_crowded || gate.fetch_batch() => {}

@@ -18,7 +18,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{iter, ptr};
 
-use super::slot_set::{self, SlotSet};
+use super::slot_set::SlotSet;
 use super::{Gate, SlotRef, Table};
 use crate::error::Refusal;
 use crate::slot::Slot;
@@ -111,6 +111,7 @@ impl Gate {
     #[inline]
     pub(crate) fn cpus_for_workers(&self, spare_cpus: usize) -> usize {
         let others = self.marks().caller_count.load(Relaxed).saturating_sub(1) as usize;
+        // The count has 64 bits, so it cannot tell more callers than that from fewer.
         if others <= spare_cpus.min(63) / 2 { spare_cpus - others } else { spare_cpus }
     }
 
@@ -127,14 +128,14 @@ impl Gate {
     }
 
     pub(crate) fn unmark(&self, at: SlotRef<'_>) {
-        self.marks().slots.remove(slot_set::bit(at.index()));
+        self.marks().slots.remove(at.index());
     }
 
     /// For a call that finds as many marks as CPUs: a slot that has one, and should be free by now.
     /// Such calls come together, so a batch would not last, and only cost them the entry line.
     pub(crate) fn reuse_marked<'a>(&self, table: &'a Table) -> Option<SlotRef<'a>> {
         if self.is_in_order() {
-            self.marks().slots.remove(u128::MAX);
+            self.marks().slots.clear();
             return self.mark_next(table);
         }
         let Freed { slots, lone_batches, .. } = self.freed();
@@ -142,7 +143,7 @@ impl Gate {
         let lone = lone_batches.swap(0, Relaxed);
         let lowest = table.first_hinted_but(0, !slots.get());
         match lowest {
-            Some(at) => slots.remove(slot_set::bit(at.index())),
+            Some(at) => slots.remove(at.index()),
             None => lone_batches.store(lone, Relaxed),
         }
         lowest
@@ -178,7 +179,7 @@ impl Gate {
         if batch != 0 {
             self.freed().lone_batches.store(0, Relaxed);
             self.refresh();
-            self.marks().slots.remove(batch);
+            self.marks().slots.remove_all(batch);
         }
         batch != 0
     }
@@ -198,10 +199,10 @@ impl Gate {
             marks.misses.store(0, Relaxed);
         }
         if !self.is_in_order() {
-            marks.slots.remove(batch);
+            marks.slots.remove_all(batch);
         } else if leader.load_relaxed().is_idle() {
             // Otherwise a call may have cleared them and made new ones, and it will lead again.
-            marks.slots.remove(u128::MAX);
+            marks.slots.clear();
         }
         if lone == LONE_BATCHES {
             self.set_contended(false);

@@ -4,18 +4,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::sys::unmodelled::AtomicU64;
 
-/// The slot's bit. Slots that lie a multiple of 128 apart share one.
-#[inline]
-pub(super) fn bit(index: usize) -> u128 {
-    1 << (index % 128)
-}
-
 /// The bits in `set` of the 64 slots from this one up.
 #[inline]
 pub(super) fn word_from(index: usize, set: u128) -> u64 {
     set.rotate_right(index as u32) as u64
 }
 
+/// Slots that lie a multiple of 128 apart share a bit.
 #[derive(Default)]
 pub(super) struct SlotSet([AtomicU64; 2]);
 
@@ -41,7 +36,15 @@ impl SlotSet {
         self.0[index / 64 % 2].fetch_or(bit, Relaxed) & bit == 0
     }
 
-    pub(super) fn remove(&self, slots: u128) {
+    pub(super) fn remove(&self, index: usize) {
+        self.remove_all(1 << (index % 128));
+    }
+
+    pub(super) fn clear(&self) {
+        self.remove_all(u128::MAX);
+    }
+
+    pub(super) fn remove_all(&self, slots: u128) {
         self.0[0].fetch_and(!slots as u64, Relaxed);
         self.0[1].fetch_and(!(slots >> 64) as u64, Relaxed);
     }

@@ -99,8 +99,14 @@ impl Load {
                 sys::yield_now();
             }
         };
+        let mut at_random = |ticks, cores_for_jobs: usize, wait: fn(u64)| {
+            let gap = 2 * ticks * self.callers as u64 / cores_for_jobs as u64;
+            wait(rng.u64(..=2 * gap));
+            start(rng.u64(..=2 * ticks));
+        };
+        let sleep = |ticks| sys::sleep(Duration::from_nanos(ticks));
         machine::leave_uncounted(&**done);
-        sys::sleep(Duration::from_nanos(START - machine::now()));
+        sleep(START - machine::now());
         for started in (1..).take_while(|_| machine::now() < end) {
             match self.calls {
                 Calls::RoundTrip => {
@@ -108,16 +114,8 @@ impl Load {
                     wait_for(&done, started);
                 }
                 Calls::Flood(ticks) => insist(ticks),
-                Calls::Uneven(ticks) => {
-                    let gap = 2 * ticks * self.callers as u64 / (self.cores - self.callers) as u64;
-                    machine::spend(rng.u64(..=2 * gap));
-                    start(rng.u64(..=2 * ticks));
-                }
-                Calls::Sleeping(ticks) => {
-                    let gap = 2 * ticks * self.callers as u64 / self.cores as u64;
-                    sys::sleep(Duration::from_nanos(rng.u64(..=2 * gap)));
-                    start(rng.u64(..=2 * ticks));
-                }
+                Calls::Uneven(ticks) => at_random(ticks, self.cores - self.callers, machine::spend),
+                Calls::Sleeping(ticks) => at_random(ticks, self.cores, sleep),
             }
         }
     }
